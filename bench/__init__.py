@@ -1,0 +1,1 @@
+"""Benchmarks and the soak run. They start real processes and are no part of the distribution."""

@@ -1,0 +1,1 @@
+"""Duma: a local inbox where your own agents ask you."""

@@ -1,0 +1,1 @@
+"""The Parley relay: carries asks between contacts and holds both gates."""

@@ -1,0 +1,36 @@
+"""Things that tests need from outside the project. Each skips, naming what is missing."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def program(*names, path=None):
+    """The full path of the first of `names` that is installed."""
+    for name in names:
+        if found := shutil.which(name, path=path):
+            return found
+    pytest.skip(f"needs the program {names[0]}")
+
+
+def chromium():
+    """Keyword arguments for Playwright's `launch`."""
+    executable = program("chromium", "chromium-browser", "google-chrome")
+    return {"executable_path": executable, "args": CHROMIUM_FLAGS}
+
+
+def discord_openapi():
+    path = os.environ.get("DISCORD_OPENAPI")
+    if not path:
+        pytest.skip("needs DISCORD_OPENAPI, the path of specs/openapi.json from discord/discord-api-spec")
+    return Path(path)
