@@ -1,0 +1,121 @@
+"""Signs interactions and posts them to the app's interactions endpoint."""
+
+import asyncio
+import ipaddress
+import secrets
+import time
+from functools import cached_property
+
+import httpx
+import msgspec
+from nacl.signing import SigningKey
+
+from mockdiscord import views
+from mockdiscord.commands import Delivery
+from mockdiscord.discord import Discord
+from mockdiscord.errors import ControlError
+from mockdiscord.model import RESPONSE_DEADLINE, Json, Result, Signature, SignedInteraction
+from mockdiscord.snowflake import snowflake
+
+PING = PONG = 1
+
+
+class Endpoint:
+    def __init__(self, discord: Discord) -> None:
+        self._discord = discord
+
+    @cached_property
+    def _transport(self) -> httpx.AsyncHTTPTransport:
+        # A bare transport honours SSL_CERT_FILE but no proxy variable. Idle connections are dropped
+        # well before a server would drop them, which would race with the next press.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=1)
+        return httpx.AsyncHTTPTransport(limits=limits)
+
+    def url_for(self, delivery: Delivery) -> str:
+        if delivery.url and not _is_loopback(delivery.url):
+            raise ControlError("A single interaction can be directed only at a loopback URL")
+        if url := delivery.url or self._discord.app.interactions_url:
+            return url
+        raise ControlError("The app has no interactions URL")
+
+    def sign(self, url: str, fields: Json, signature: Signature = "good") -> SignedInteraction:
+        envelope = {
+            "id": snowflake(),
+            "application_id": self._discord.app.id,
+            "token": secrets.token_urlsafe(48),
+            "version": 1,
+            "entitlements": [],
+        }
+        body = msgspec.json.encode(envelope | fields)
+        headers = {
+            "Content-Type": "application/json",
+            "User-Agent": "Discord-Interactions/1.0 (+https://discord.com)",
+        }
+        if signature != "missing":
+            key = self._discord.signing_key if signature == "good" else SigningKey.generate()
+            timestamp = str(int(time.time()))
+            headers["X-Signature-Timestamp"] = timestamp
+            headers["X-Signature-Ed25519"] = key.sign(timestamp.encode() + body).signature.hex()
+        return SignedInteraction(url, headers, body)
+
+    async def post(self, signed: SignedInteraction, deadline: float, user_id: str | None) -> Result:
+        """Sets `failure` unless the answer is a 200 with JSON, in time."""
+        result, started = Result(), time.monotonic()
+        try:
+            request = httpx.Request("POST", signed.url, headers=signed.headers, content=signed.body)
+            async with asyncio.timeout(deadline):
+                response = await self._transport.handle_async_request(request)
+                await response.aread()
+        except TimeoutError:
+            self.blame(result, user_id, f"No response within {deadline:g} s")
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            result.failure = f"The endpoint could not be reached: {error!r}"
+        else:
+            _read(response, result)
+        result.elapsed = time.monotonic() - started
+        return result
+
+    async def ping(self, url: str, signature: Signature, deadline: float = RESPONSE_DEADLINE) -> Result:
+        fields = {"type": PING, "user": views.user(self._discord.owner)}
+        result = await self.post(self.sign(url, fields, signature), deadline, None)
+        if result.status is None:
+            return result
+        if signature != "good":
+            result.failure = None
+            if result.status != 401:
+                self.blame(result, None, f"A {signature} signature got {result.status}, not 401")
+        elif result.failure or result.body != {"type": PONG}:
+            self.blame(result, None, result.failure or 'A PING must get {"type": 1}')
+        else:
+            result.type = PONG
+            self._discord.journal.record("create_interaction_response", None, result.body).status = 200
+        return result
+
+    async def why_unfit(self, url: str) -> str | None:
+        """Makes the checks that Discord makes when the URL is saved."""
+        return (await self.ping(url, "good")).failure or (await self.ping(url, "bad")).failure
+
+    def blame(self, result: Result, user_id: str | None, problem: str) -> None:
+        result.failure = problem
+        self._discord.journal.blame("create_interaction_response", user_id, problem)
+
+
+def _read(response: httpx.Response, result: Result) -> None:
+    result.status = response.status_code
+    try:
+        result.body = msgspec.json.decode(response.content)
+    except ValueError:
+        result.body = response.text
+        result.failure = "The response is not JSON"
+    if not response.headers.get("content-type", "").startswith("application/json"):
+        result.failure = "The response's Content-Type is not application/json"
+    if result.status != 200:
+        result.failure = f"The endpoint answered {result.status}, not 200"
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        host = httpx.URL(url).host
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except (httpx.InvalidURL, ValueError):
+        return False

@@ -1,0 +1,145 @@
+"""Button presses and modal submits: what is sent, and what the app's inline response does."""
+
+from dataclasses import dataclass
+
+from mockdiscord import payloads, views
+from mockdiscord.commands import Delivery, Press, Submit
+from mockdiscord.discord import Discord
+from mockdiscord.endpoint import Endpoint
+from mockdiscord.errors import ControlError, DiscordError, InvalidForm
+from mockdiscord.model import Field, Json, Layout, Message, Modal, Result, SignedInteraction, User
+
+BUTTON, MODAL_SUBMIT = 3, 5
+REPLY, DEFERRED_REPLY, DEFERRED_UPDATE, UPDATE, OPEN_MODAL = 4, 5, 6, 7, 9
+CALLBACKS = {
+    BUTTON: {REPLY, DEFERRED_REPLY, DEFERRED_UPDATE, UPDATE, OPEN_MODAL},
+    MODAL_SUBMIT: {REPLY, DEFERRED_REPLY, DEFERRED_UPDATE, UPDATE},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Interaction:
+    type: int
+    user: User
+    message: Message
+    data: Json
+
+
+class Interactions:
+    def __init__(self, discord: Discord, endpoint: Endpoint) -> None:
+        self._discord = discord
+        self._endpoint = endpoint
+
+    async def press(self, press: Press) -> Result:
+        return await self._deliver(self._pressed(press), press)
+
+    def sign_press(self, press: Press) -> SignedInteraction:
+        return self._sign(self._pressed(press), press)
+
+    async def submit(self, submit: Submit) -> Result:
+        modal = submit.modal
+        if unknown := submit.values.keys() - {field.custom_id for field in modal.fields}:
+            raise ControlError(f"The modal has no input {min(unknown)!r}")
+        rows = [
+            _submitted(submit.layout or modal.layout, 2 * index + 1, field, submit.values)
+            for index, field in enumerate(modal.fields)
+        ]
+        user = self._discord.people.find(submit.as_user or modal.user_id)
+        data = {"custom_id": modal.custom_id, "components": rows}
+        return await self._deliver(Interaction(MODAL_SUBMIT, user, self._latest(modal.message), data), submit)
+
+    def _pressed(self, press: Press) -> Interaction:
+        message = press.message if press.stale else self._discord.dms.find(press.message.id)
+        if message is None:
+            raise ControlError("That message is gone; only a stale press can reach it")
+        if press.label not in message.buttons:
+            raise ControlError(f"That message has no button {press.label!r}; it has {list(message.buttons)}")
+        user = self._discord.people.find(press.as_user or message.user_id)
+        data = {"custom_id": message.buttons[press.label], "component_type": 2}
+        return Interaction(BUTTON, user, message, data)
+
+    def _latest(self, copy: Message) -> Message:
+        return self._discord.dms.find(copy.id) or copy
+
+    def _sign(self, interaction: Interaction, delivery: Delivery) -> SignedInteraction:
+        user, message = interaction.user, interaction.message
+        fields = {
+            "type": interaction.type,
+            "data": interaction.data,
+            "user": views.user(user),
+            "message": views.message(message, self._discord.app),
+            "channel_id": message.channel_id,
+            "channel": views.channel(self._discord.people.find(message.user_id)),
+            "context": 1,
+            "locale": "en-US",
+            "app_permissions": "562949953863680",
+            "attachment_size_limit": 10 * 1024 * 1024,
+            "authorizing_integration_owners": {"1": user.id} if user.installed else {"0": "0"},
+        }
+        return self._endpoint.sign(self._endpoint.url_for(delivery), fields)
+
+    async def _deliver(self, interaction: Interaction, delivery: Delivery) -> Result:
+        user_id = interaction.user.id
+        result = await self._endpoint.post(self._sign(interaction, delivery), delivery.deadline, user_id)
+        if result.status is None:
+            return result
+        if result.failure:
+            self._endpoint.blame(result, user_id, result.failure)
+            return result
+        self._discord.journal.record("create_interaction_response", user_id, result.body).status = 200
+        try:
+            self._apply(interaction, result)
+        except DiscordError as error:
+            self._endpoint.blame(result, user_id, str(error))
+        return result
+
+    def _apply(self, interaction: Interaction, result: Result) -> None:
+        callback = payloads.parse(result.body, payloads.Callback)
+        data, dms = callback.data or {}, self._discord.dms
+        if callback.type not in CALLBACKS[interaction.type]:
+            raise InvalidForm(
+                "type", f"Callback {callback.type} cannot answer interaction {interaction.type}"
+            )
+        if callback.type == REPLY:
+            result.message = dms.reply(interaction.user, payloads.parse(data, payloads.Reply))
+        elif callback.type == UPDATE:
+            edit = payloads.parse(data, payloads.MessageEdit)
+            result.message = dms.edit(self._latest(interaction.message), edit)
+        elif callback.type == OPEN_MODAL:
+            result.modal = _opened(payloads.parse(data, payloads.ModalForm), interaction)
+        else:
+            payloads.parse(data, payloads.Deferral)
+        result.type = callback.type
+
+
+def _opened(form: payloads.ModalForm, interaction: Interaction) -> Modal:
+    layout: Layout = "label" if isinstance(form.components[0], payloads.Label) else "action_row"
+    fields = [_field(row) for row in form.components]
+    return Modal(form.custom_id, form.title, layout, fields, interaction.message, interaction.user.id)
+
+
+def _field(row: payloads.Label | payloads.InputRow) -> Field:
+    box = row.component
+    label, description = (
+        (row.label, row.description) if isinstance(row, payloads.Label) else (box.label, None)
+    )
+    return Field(
+        custom_id=box.custom_id,
+        label=label or "",
+        description=description,
+        placeholder=box.placeholder,
+        value=box.value,
+        paragraph=box.style == 2,
+        required=box.required,
+        min_length=box.min_length,
+        max_length=box.max_length,
+    )
+
+
+def _submitted(layout: Layout, row_id: int, field: Field, values: dict[str, str]) -> Json:
+    """Lengths go unchecked, since nothing says that Discord's servers check them."""
+    value = values.get(field.custom_id, "")
+    box = {"type": 4, "id": row_id + 1, "custom_id": field.custom_id, "value": value}
+    if layout == "label":
+        return {"type": 18, "id": row_id, "component": box}
+    return {"type": 1, "id": row_id, "components": [box]}

@@ -1,0 +1,144 @@
+"""OAuth2: the consent step, codes and tokens."""
+
+import base64
+import hashlib
+import re
+import secrets
+from collections import Counter
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+from mockdiscord.errors import ControlError, OAuthError
+from mockdiscord.expiring import Expiring
+from mockdiscord.model import Application, Json
+
+SCOPES = frozenset({"identify", "email", "guilds", "guilds.join", "applications.commands", "bot"})
+CODE_LIFETIME = 600
+TOKEN_LIFETIME = 604_800
+VERIFIER = re.compile(r"[\w.~-]{43,128}", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class ConsentRequest:
+    """An authorize URL that Discord would show a consent screen for."""
+
+    scopes: tuple[str, ...]
+    user_install: bool
+    redirect_uri: str | None  # None for a plain "add this bot" link.
+    state: str | None
+    challenge: str | None
+
+    @classmethod
+    def parse(cls, query: str, app: Application) -> "ConsentRequest":
+        given = dict(parse_qsl(query))
+        scopes = tuple(given.get("scope", "").split())
+        kind = given.get("integration_type", "0") if "applications.commands" in scopes else "0"
+        installs = "applications.commands" in scopes or "bot" in scopes
+        only_adds_bot = "bot" in scopes and "response_type" not in given and not app.bot_require_code_grant
+        if given.get("client_id") != app.id:
+            raise ControlError("Unknown application: client_id is not this app's id")
+        if not scopes or not SCOPES.issuperset(scopes):
+            raise ControlError("Invalid scope")
+        if installs and kind not in map(str, app.integration_types):
+            raise ControlError(f"This app does not support integration_type {kind}")
+        if installs and not app.bot_public:
+            raise ControlError("This app is private, so only its owner can add it")
+        if given.get("prompt", "consent") not in ("consent", "none"):
+            raise ControlError("prompt must be consent or none")
+        if "code_challenge" in given and given.get("code_challenge_method") != "S256":
+            raise ControlError("code_challenge_method must be S256")
+        if only_adds_bot:
+            return cls(scopes, False, None, None, None)
+        if given.get("response_type") != "code":
+            raise ControlError("response_type must be code")
+        if given.get("redirect_uri") not in app.redirect_uris:
+            raise ControlError("Invalid OAuth2 redirect_uri: it is not registered for this app")
+        return cls(
+            scopes, kind == "1", given["redirect_uri"], given.get("state"), given.get("code_challenge")
+        )
+
+    def redirect(self, **outcome: str) -> str:
+        if self.redirect_uri is None:
+            return "/"
+        if self.state is not None:
+            outcome["state"] = self.state
+        return self.redirect_uri + ("&" if "?" in self.redirect_uri else "?") + urlencode(outcome)
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    user_id: str
+    scopes: tuple[str, ...]
+    revocations: int  # The user's count when this was granted. A later revocation voids it.
+
+
+class Grants:
+    def __init__(self) -> None:
+        self._codes: Expiring[tuple[Grant, ConsentRequest]] = Expiring(CODE_LIFETIME)
+        self._access: Expiring[Grant] = Expiring(TOKEN_LIFETIME)
+        self._refresh: Expiring[Grant] = Expiring(TOKEN_LIFETIME)
+        self._revocations: Counter[str] = Counter()
+
+    def issue_code(self, user_id: str, request: ConsentRequest) -> str:
+        code = secrets.token_urlsafe(22)
+        self._codes.put(code, (self._grant(user_id, request.scopes), request))
+        return code
+
+    def exchange_code(self, form: dict[str, str]) -> Json:
+        grant, request = self._codes.pop(form.get("code", "")) or (None, None)
+        if not (grant and request and self._live(grant)):
+            raise OAuthError("invalid_grant", 'Invalid "code" in request.', blame=False)
+        if form.get("redirect_uri") != request.redirect_uri:
+            raise OAuthError("invalid_grant", 'Invalid "redirect_uri" in request.')
+        if request.challenge and request.challenge != _challenge(form.get("code_verifier", "")):
+            raise OAuthError("invalid_grant", 'Invalid "code_verifier" in request.')
+        return self._tokens(grant)
+
+    def refresh(self, form: dict[str, str]) -> Json:
+        if grant := self._live(self._refresh.pop(form.get("refresh_token", ""))):
+            return self._tokens(grant)
+        raise OAuthError("invalid_grant", 'Invalid "refresh_token" in request.', blame=False)
+
+    def for_owner(self, owner_id: str, form: dict[str, str]) -> Json:
+        scopes = tuple(form.get("scope", "").split())
+        if not scopes or not SCOPES.issuperset(scopes):
+            raise OAuthError("invalid_scope", "The requested scope is invalid, unknown, or malformed.")
+        tokens = self._tokens(self._grant(owner_id, scopes))
+        del tokens["refresh_token"]
+        return tokens
+
+    def bearer(self, access_token: str) -> Grant | None:
+        return self._live(self._access.get(access_token))
+
+    def holder(self, secret: str) -> str | None:
+        """The id of the user whose live code or token this is."""
+        pending = self._codes.get(secret)
+        grant = self._live(pending[0] if pending else self._access.get(secret) or self._refresh.get(secret))
+        return grant.user_id if grant else None
+
+    def revoke_all(self, user_id: str) -> None:
+        self._revocations[user_id] += 1
+
+    def _grant(self, user_id: str, scopes: tuple[str, ...]) -> Grant:
+        return Grant(user_id, scopes, self._revocations[user_id])
+
+    def _live(self, grant: Grant | None) -> Grant | None:
+        return grant if grant and grant.revocations == self._revocations[grant.user_id] else None
+
+    def _tokens(self, grant: Grant) -> Json:
+        access_token, refresh_token = secrets.token_urlsafe(22), secrets.token_urlsafe(22)
+        self._access.put(access_token, grant)
+        self._refresh.put(refresh_token, grant)
+        return {
+            "token_type": "Bearer",
+            "access_token": access_token,
+            "expires_in": TOKEN_LIFETIME,
+            "refresh_token": refresh_token,
+            "scope": " ".join(grant.scopes),
+        }
+
+
+def _challenge(verifier: str) -> str | None:
+    if not VERIFIER.fullmatch(verifier):
+        return None
+    return base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")

@@ -1,0 +1,61 @@
+"""The OAuth consent page, where one picks which synthetic person signs in."""
+
+from html import escape
+from urllib.parse import parse_qsl
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from mockdiscord.discord import Discord
+from mockdiscord.errors import ControlError
+from mockdiscord.oauth import ConsentRequest
+
+PEOPLE_SHOWN = 12
+
+PAGE = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Authorize · Mock Discord</title>
+<link rel="icon" href="/static/icon.svg">
+<link rel="stylesheet" href="/static/base.css">
+<link rel="stylesheet" href="/static/consent.css">
+<main>
+<p class="badge">Mock Discord</p>
+{body}
+</main>
+"""
+
+FORM = """<h1>{app} wants to access your account</h1>
+<p>Scopes: {scopes}. {install}</p>
+<h2>Sign in as</h2>
+<form method="post" class="people">{people}</form>
+<form method="post" class="other">
+<input name="username" aria-label="Username" placeholder="Any username, new or known" required>
+<button class="style-1">Authorize</button>
+</form>
+<form method="post"><button class="style-2">Cancel</button></form>
+"""
+
+
+async def consent(discord: Discord, request: Request) -> Response:
+    try:
+        asked = ConsentRequest.parse(request.url.query, discord.app)
+        if request.method != "POST":
+            return HTMLResponse(PAGE.format(body=_form(discord, asked)))
+        user = None
+        if name := dict(parse_qsl((await request.body()).decode(errors="replace"))).get("username"):
+            user = discord.people.by_name.get(name) or discord.add_user(name, {})
+        return RedirectResponse(discord.decide(asked, user), 303)
+    except ControlError as error:
+        return HTMLResponse(PAGE.format(body=f"<h1>Cannot authorize</h1><p>{escape(str(error))}</p>"), 400)
+
+
+def _form(discord: Discord, asked: ConsentRequest) -> str:
+    names = [escape(user.username) for user in discord.people.newest(PEOPLE_SHOWN)]
+    return FORM.format(
+        app=escape(discord.app.name),
+        scopes=", ".join(f"<code>{escape(scope)}</code>" for scope in asked.scopes),
+        install="The app is added to your account, so it can DM you." if asked.user_install else "",
+        people="".join(f'<button class="style-1" name="username" value="{n}">{n}</button>' for n in names),
+    )
