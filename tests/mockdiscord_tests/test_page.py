@@ -1,0 +1,113 @@
+"""The DM page and the consent page, in a real browser."""
+
+import re
+import time
+from urllib.parse import urlencode
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from tests import needs
+from tests.mockdiscord_tests.standin import modal, path_of
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+async def page(base_url):
+    """Fails a test in which the page throws, breaks its own policy or asks another host for anything."""
+    launch, problems = needs.chromium(), []
+
+    def on_request(request):
+        if not request.url.startswith("http://127.0.0.1:"):
+            problems.append(request.url)
+
+    async with async_playwright() as playwright, await playwright.chromium.launch(**launch) as browser:
+        page = await browser.new_page(base_url=base_url, locale="en-GB", timezone_id="UTC")
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
+        page.on("request", on_request)
+        yield page
+    assert problems == []
+
+
+@pytest.fixture
+async def phone(page, ada):
+    await page.goto(f"/?user={ada.username}")
+    phone = page.locator(f'[data-user="{ada.username}"]')
+    await expect(phone).to_be_visible()
+    return phone
+
+
+async def test_messages_are_drawn_live_and_text_stays_text(page, phone, bot, ada):
+    quoted = "<img src=x onerror=alert(1)> **not bold** `\u200b`\u200b`\u200b\n-# not small"
+    soon = int(time.time()) + 2 * 86_400
+    content = f"**a\\_b** <i>asks</i> `code`\n```\n{quoted}\n```\n-# <t:{soon}:R> <t:0:t> <t:0:f>"
+    author = {"name": "bo", "icon_url": "https://cdn.discordapp.com/embed/avatars/0.png"}
+    sent = await bot.say(ada, content, embeds=[{"author": author}])
+
+    await expect(phone.locator(".content")).to_contain_text("a_b <i>asks</i> code")
+    await expect(phone.locator(".content strong")).to_have_text("a_b")
+    await expect(phone.locator("code")).to_have_text("code")
+    await expect(phone.locator(".subtext time")).to_have_text(
+        ["in 2 days", "00:00", re.compile("1 January 1970")]
+    )
+    assert await phone.locator("pre").text_content() == quoted
+
+    await expect(phone.locator(".embed")).to_be_visible()
+    await page.get_by_role("switch", name="Embeds off").check()
+    await expect(phone.locator(".embed")).to_be_hidden()
+
+    await bot.edit(sent, content="Closed.")
+    await expect(phone.locator(".content")).to_have_text("Closed.")
+    await bot.delete(path_of(sent))
+    await expect(phone.locator(".message")).to_have_count(0)
+
+
+async def test_buttons_and_the_modal_work(app, card, phone):
+    run, deny = phone.get_by_role("button", name="Run"), phone.get_by_role("button", name="Deny")
+    app.answer = {"type": 1}
+    await run.click()
+    await expect(phone.get_by_role("alert")).to_have_text("This interaction failed")
+
+    app.answer = {"type": 4, "data": {"content": "Not now.", "flags": 64}}
+    await run.click()
+    await expect(phone.locator(".ephemeral")).to_contain_text("Only you can see this")
+
+    app.answer = modal()
+    await deny.click()
+    await phone.get_by_role("button", name="Cancel").click()
+    await deny.click()
+    await phone.get_by_role("dialog", name="Say why").get_by_label("Reason").fill("On a train")
+    app.answer = {"type": 7, "data": {"content": "Denied.", "components": []}}
+    await phone.get_by_role("button", name="Submit").click()
+
+    await expect(phone.get_by_text("Denied.")).to_be_visible()
+    await expect(phone.get_by_role("button")).to_have_count(0)
+    assert [interaction["type"] for interaction in app.received] == [3, 3, 3, 3, 5]
+    assert app.received[-1]["data"]["components"][0]["component"]["value"] == "On a train"
+
+
+async def test_people_sign_in_on_the_consent_page_and_get_a_phone(page, discord, credentials, app, person):
+    cy = await person()
+    asked = {"response_type": "code", "client_id": credentials.id, "redirect_uri": app.callback, "state": "s"}
+    link = "/oauth2/authorize?" + urlencode(asked | {"scope": "applications.commands", "integration_type": 1})
+
+    await page.goto(link)
+    await page.get_by_role("button", name="Cancel").click()
+    await expect(page).to_have_url(re.compile(r"/callback\?error=access_denied.*state=s"))
+
+    await page.goto(link)
+    await page.get_by_role("button", name=cy.username, exact=True).click()
+    await expect(page).to_have_url(re.compile(r"/callback\?code=.*state=s"))
+    assert (await discord.user(cy)).installed
+
+    await page.goto(link)
+    await page.get_by_label("Username").fill("newcomer")
+    await page.get_by_role("button", name="Authorize").click()
+    await expect(page.get_by_text("Back at the app")).to_be_visible()
+
+    await page.goto("/")
+    await expect(page.locator('[data-user="newcomer"]')).to_be_visible()
+    await discord.update_user("newcomer", username="renamed")
+    await expect(page.locator('[data-user="renamed"]')).to_be_visible()
