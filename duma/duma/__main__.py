@@ -1,0 +1,3 @@
+from duma.main import main
+
+main()

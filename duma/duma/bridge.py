@@ -1,0 +1,37 @@
+"""`duma stdio`: the same tools on standard input and output, carried out by the running Duma.
+
+The bridge describes the tools itself, so a client that starts before Duma still learns of them.
+"""
+
+from typing import Any
+
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult
+
+from duma.client import Client
+from duma.errors import DumaError
+from duma.server.tools import ToolServer
+
+
+class _Bridge(ToolServer):
+    def __init__(self, client: Client) -> None:
+        super().__init__()
+        self._client = client
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult:
+        if name not in {tool.name for tool in await self.list_tools()}:
+            raise ToolError(f"Unknown tool: {name}")
+        try:
+            result = await self._client.call_tool(name, arguments)
+        except DumaError as error:
+            raise ToolError(str(error)) from None
+        result.pop("_meta", None)  # It describes the other connection.
+        return CallToolResult.model_validate(result)
+
+
+async def run_bridge(port: int) -> None:
+    async with Client(port) as client:
+        await _Bridge(client).run_stdio_async()

@@ -1,0 +1,124 @@
+"""The commands. Each imports its own machinery, so that the small ones start quickly."""
+
+import asyncio
+import logging
+import sys
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from duma.client import Client
+from duma.connect import instructions
+from duma.errors import DumaError, Unavailable
+from duma.home import AlreadyRunning
+from duma.settings import DEFAULT_PORT, Settings, load_settings
+from duma.waiting import print_next_answer
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+ListenOn = Annotated[
+    int | None,
+    typer.Option(
+        "--port",
+        min=0,
+        max=65535,
+        help=f"Listen here, not on DUMA_PORT or {DEFAULT_PORT}. 0 picks a free port.",
+    ),
+]
+FindOn = Annotated[
+    int | None,
+    typer.Option("--port", min=1, max=65535, help=f"Duma's port, if not DUMA_PORT or {DEFAULT_PORT}."),
+]
+
+
+@app.callback(invoke_without_command=True)
+def duma(context: typer.Context, port: ListenOn = None) -> None:
+    """A local inbox where your own agents ask you. With no command, opens the app."""
+    if context.invoked_subcommand:
+        if port is not None:
+            context.fail(f"Put --port after the command: duma {context.invoked_subcommand} --port {port}")
+        return
+
+    from duma.launch import run_app
+
+    try:
+        with ExitStack() as cleanup:
+            run_app(_settings(port), cleanup)
+    except AlreadyRunning as other:
+        if other.port:
+            with suppress(Unavailable):
+                asyncio.run(_focus(other.port))
+        print(other)
+
+
+@app.command()
+def serve(port: ListenOn = None) -> None:
+    """Run the server alone, and answer in a browser."""
+    from duma.launch import run_server
+
+    run_server(_settings(port))
+
+
+@app.command()
+def stdio(port: FindOn = None) -> None:
+    """Bridge standard input and output to the running Duma, for MCP clients that only launch commands."""
+    from duma.bridge import run_bridge
+
+    asyncio.run(run_bridge(_settings(port).port))
+
+
+@app.command()
+def wait(
+    agent_id: Annotated[str, typer.Argument(help="The id that the agent asked with.")],
+    mark_retrieved: Annotated[bool, typer.Option(help="Count the printed answer as collected.")] = True,
+    port: FindOn = None,
+) -> None:
+    """Wait until an agent has an uncollected answer, then print it as JSON.
+
+    An agent can run this as a background job, to be woken when you answer.
+    """
+    asyncio.run(print_next_answer(_settings(port).port, agent_id, mark_retrieved))
+
+
+@app.command()
+def connect(port: FindOn = None) -> None:
+    """Print what to paste into Claude Code, Codex, Cursor and Claude Desktop."""
+    print(instructions(_settings(port).port))
+
+
+@app.command()
+def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 0) -> None:
+    """Try Duma with sample agents, on a temporary data folder."""
+    from duma.launch import run_app
+
+    settings = _settings(port)
+    with ExitStack() as cleanup:
+        home = cleanup.enter_context(TemporaryDirectory(prefix="duma-demo-"))
+        run_app(replace(settings, home=Path(home)), cleanup, demo=True)
+
+
+def _settings(port: int | None) -> Settings:
+    settings = load_settings()
+    return settings if port is None else replace(settings, port=port)
+
+
+async def _focus(port: int) -> None:
+    async with Client(port) as client:
+        await client.focus()
+
+
+def run() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("duma").setLevel(logging.INFO)
+    try:
+        app(prog_name="duma")
+    except DumaError as error:
+        if sys.platform == "darwin" and getattr(sys, "frozen", False) and len(sys.argv) == 1:
+            from duma.desktop.macos import alert
+
+            alert(str(error))  # Opened from the Finder, Duma.app has no terminal to print to.
+        sys.exit(str(error))

@@ -1,0 +1,92 @@
+"""How Duma's other commands talk to the one that is running."""
+
+from typing import Any, Final, Self
+
+import httpx
+
+from duma.errors import Refused, Unavailable
+from duma.questions import MAX_WAIT_SECONDS
+from duma.settings import address
+
+# This revision of MCP has no handshake, so each call stands alone and a restart of Duma goes unnoticed.
+_MCP_VERSION: Final = "2026-07-28"
+_MCP_META: Final = {
+    "io.modelcontextprotocol/protocolVersion": _MCP_VERSION,
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+
+
+class Client:
+    def __init__(self, port: int) -> None:
+        self._url = address(port)
+        self._http = httpx.AsyncClient(
+            base_url=self._url,
+            trust_env=False,
+            timeout=MAX_WAIT_SECONDS + 8,
+            limits=httpx.Limits(max_keepalive_connections=0),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._http.aclose()
+
+    async def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The MCP result, as it came."""
+        reply = await self._request(
+            "POST",
+            "/mcp",
+            headers={"MCP-Protocol-Version": _MCP_VERSION, "Mcp-Method": "tools/call", "Mcp-Name": name},
+            json={
+                "jsonrpc": "2.0",
+                "id": 1,
+                "method": "tools/call",
+                "params": {"name": name, "arguments": arguments, "_meta": _MCP_META},
+            },
+        )
+        if "result" not in reply:
+            raise self._stranger()
+        return dict(reply["result"])
+
+    async def uncollected(self, agent_id: str, wait_seconds: float) -> dict[str, Any]:
+        """The agent's oldest uncollected answer, which is empty if none comes in time."""
+        query = {"agent_id": agent_id, "wait_seconds": wait_seconds}
+        answer = await self._request("GET", "/api/uncollected", params=query)
+        if answer and "question_id" not in answer:
+            raise self._stranger()
+        return answer
+
+    async def mark_retrieved(self, question_id: str) -> None:
+        await self._request("POST", f"/api/questions/{question_id}/retrieved")
+
+    async def focus(self) -> None:
+        await self._request("POST", "/api/focus")
+
+    async def _request(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        try:
+            response = await self._http.request(method, path, **options)
+        except httpx.ConnectError:
+            raise Unavailable(
+                f"Duma is not running at {self._url}. Start it with `duma`, or name its port with --port."
+            ) from None
+        except httpx.HTTPError:
+            raise Unavailable(f"Duma at {self._url} did not reply. Check that it is still running.") from None
+        if response.status_code == 204:
+            return {}
+        if response.status_code == 413:
+            raise Refused("The request is over the limit of 4 MiB. Shorten it.")
+        try:
+            body = dict(response.json())
+        except (ValueError, TypeError):
+            raise self._stranger() from None
+        if response.is_success:
+            return body
+        if "error" not in body:
+            raise self._stranger()
+        raise (Refused if response.is_client_error else Unavailable)(str(body["error"]))
+
+    def _stranger(self) -> Unavailable:
+        return Unavailable(
+            f"The program at {self._url} is not Duma. Name Duma's port with --port or DUMA_PORT."
+        )

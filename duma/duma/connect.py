@@ -1,0 +1,33 @@
+"""`duma connect`: what to paste into each agent's settings."""
+
+import json
+import sys
+from pathlib import Path
+from textwrap import indent
+
+from duma.settings import address
+
+
+def instructions(port: int) -> str:
+    url = f"{address(port)}/mcp"
+    command, *arguments = *_own_command(), "stdio", "--port", str(port)
+    bridge = {"command": command, "args": arguments}
+    sections = {
+        "Claude Code: run": f"claude mcp add --transport http --scope user duma {url}",
+        "Codex: run": f"codex mcp add duma --url {url}",
+        "Cursor: merge into ~/.cursor/mcp.json": _servers({"url": url}),
+        "Claude Desktop: merge into claude_desktop_config.json": _servers(bridge),
+    }
+    return "\n\n".join(f"{heading}\n\n{indent(text, '    ')}" for heading, text in sections.items())
+
+
+def _servers(entry: object) -> str:
+    return json.dumps({"mcpServers": {"duma": entry}}, indent=2, ensure_ascii=False)
+
+
+def _own_command() -> list[str]:
+    """By its full path, because a desktop app does not have the shell's PATH."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable]
+    script = Path(sys.executable).with_name("duma")
+    return [str(script)] if script.is_file() else [sys.executable, "-m", "duma"]

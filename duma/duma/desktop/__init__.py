@@ -1,0 +1,59 @@
+"""The window, the tray icon and notifications.
+
+`window.py` makes every decision. A `Platform` only draws things and reports clicks.
+"""
+
+import sys
+from typing import Any, Final, Literal, Protocol
+
+from duma import STATIC
+from duma.errors import Unavailable
+
+ICON: Final = STATIC / "icon.png"
+BUNDLE_ID: Final = "app.parley.duma"
+
+
+class Actions(Protocol):
+    """What a platform may ask for, from any thread."""
+
+    def open(self, question_id: str | None = None) -> None: ...
+
+    def quit(self) -> None: ...
+
+    def clean_up(self) -> None:
+        """For a system that is about to end the process without returning from the main loop."""
+
+
+class Platform(Protocol):
+    @property
+    def gui(self) -> Literal["gtk", "cocoa"]:
+        """The pywebview backend whose main loop this platform shares."""
+
+    def install(self, actions: Actions, native_window: Any) -> None:
+        """Puts up the tray icon. Called once, on the main thread, before anything else."""
+
+    def show_count(self, badge: str, tooltip: str) -> None:
+        """An empty badge means idle. Called from any thread."""
+
+    def notify(self, title: str, text: str, question_id: str) -> None:
+        """Shows `text` as plain text. A click opens the question. Called from any thread."""
+
+
+def load_platform() -> Platform:
+    """Raises `Unavailable`, with the reason, where there can be no window."""
+    if sys.platform == "darwin":
+        try:
+            from duma.desktop.macos import MacOS
+        except ImportError as error:
+            raise Unavailable(
+                f"There is no window, as PyObjC did not load ({error}). Reinstall the `duma` extra."
+            ) from None
+        return MacOS()
+    try:
+        from duma.desktop.linux import Linux
+    except (ImportError, ValueError) as error:
+        raise Unavailable(
+            f"There is no window, as GTK and WebKit did not load ({error})."
+            " To get one, install the `duma-gtk` extra as docs/duma.md describes."
+        ) from None
+    return Linux()

@@ -1,0 +1,93 @@
+"""The single window, and what the tray icon and notifications say and do."""
+
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Final
+
+import webview
+
+from duma.desktop import ICON, Platform
+from duma.events import Asked, Changed, Event, Focus
+from duma.server.running import Running
+
+NAME: Final = "Duma"
+
+_MAX_BADGE: Final = 99
+# Line breaks, control codes and direction overrides: each could make a notification say something else.
+_NOT_TEXT: Final = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+
+
+def notification_text(agent_id: str, title: str) -> str:
+    return _NOT_TEXT.sub(" ", f"New question from {agent_id}: {title}").strip()
+
+
+def tray_text(unanswered: int) -> tuple[str, str]:
+    """The badge and the tooltip."""
+    if not unanswered:
+        return "", f"{NAME}: nothing to answer"
+    badge = str(unanswered) if unanswered <= _MAX_BADGE else f"{_MAX_BADGE}+"
+    return badge, f"{NAME}: {unanswered:,} to answer"
+
+
+class Window:
+    def __init__(self, running: Running, platform: Platform, on_exit: Callable[[], None]) -> None:
+        self._running = running
+        self._platform = platform
+        self._on_exit = on_exit
+        self._quitting = False
+        self._subscription = ExitStack()
+        window = webview.create_window(
+            NAME,
+            running.url,
+            width=1120,
+            height=780,
+            min_size=(720, 520),
+            background_color="#1f1f1f",
+            text_select=True,
+        )
+        assert window
+        self._window = window
+        window.events.before_show += self._install
+
+    def run(self) -> None:
+        """Takes over the main thread until the user quits."""
+        with self._subscription:
+            webview.start(gui=self._platform.gui, icon=str(ICON))
+
+    def open(self, question_id: str | None = None) -> None:
+        self._running.publish(Focus(question_id))
+
+    def quit(self) -> None:
+        self._quitting = True
+        self._window.destroy()
+
+    def clean_up(self) -> None:
+        self._subscription.close()
+        self._on_exit()
+
+    def _install(self) -> None:
+        self._platform.install(self, self._window.native)
+        # Only now is there a way back to a hidden window.
+        self._window.events.closing += self._may_close
+        self._subscription.enter_context(self._running.inbox.events.listening(self._react))
+        self._running.loop.call_soon_threadsafe(self._show_count)
+
+    def _may_close(self) -> bool:
+        if not self._quitting:
+            self._window.hide()
+        return self._quitting
+
+    def _react(self, event: Event) -> None:
+        match event:
+            case Asked(question):
+                self._show_count()
+                self._platform.notify(NAME, notification_text(question.agent_id, question.title), question.id)
+            case Changed():
+                self._show_count()
+            case Focus():
+                self._window.show()
+                self._window.restore()
+
+    def _show_count(self) -> None:
+        self._platform.show_count(*tray_text(self._running.inbox.unanswered))

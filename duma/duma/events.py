@@ -1,0 +1,76 @@
+"""What happens inside Duma, told to whoever listens: the pages, the desktop and the transcriber."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from duma.questions import Summary
+
+log = logging.getLogger(__name__)
+
+
+class Asked(Struct, frozen=True, tag="asked"):
+    question: Summary
+
+
+class Changed(Struct, frozen=True, tag="changed"):
+    """A question has a new status or a new recording."""
+
+    question: Summary
+
+
+class Focus(Struct, frozen=True, tag="focus"):
+    """The user has called for the window, and perhaps for one question."""
+
+    question_id: str | None = None
+
+
+class Recording(Struct, frozen=True):
+    question_id: str
+    seconds: float
+    level: float
+
+
+class Mishap(Struct, frozen=True):
+    question_id: str
+    message: str
+
+
+class Voice(Struct, frozen=True, tag="voice"):
+    """All that a page needs to draw the recorder."""
+
+    language: str
+    languages: list[str]
+    max_seconds: int
+    warning: str | None
+    recording: Recording | None
+    mishap: Mishap | None
+
+
+Event = Asked | Changed | Focus | Voice
+Listener = Callable[[Event], None]
+
+
+class Events:
+    """Listeners are called on the server's thread, and must not block."""
+
+    def __init__(self) -> None:
+        self._listeners: list[Listener] = []
+
+    @contextmanager
+    def listening(self, listener: Listener) -> Iterator[None]:
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+    def publish(self, event: Event) -> None:
+        for listener in self._listeners.copy():
+            try:
+                listener(event)
+            except Exception:
+                # The change is already saved. Failing its caller now would have an agent ask twice.
+                log.exception("A listener failed")

@@ -1,0 +1,55 @@
+"""The data folder: private to its user, and used by one Duma at a time."""
+
+import fcntl
+import os
+import stat
+from pathlib import Path
+
+from duma.errors import Conflict, Unavailable
+from duma.settings import address
+
+
+class AlreadyRunning(Conflict):
+    def __init__(self, port: int | None) -> None:
+        super().__init__(
+            f"Duma is already running at {address(port)}" if port else "Duma is already starting."
+        )
+        self.port = port
+
+
+class Home:
+    """Holds `duma.lock` until it is closed. The kernel releases the lock if the process is killed."""
+
+    def __init__(self, path: Path) -> None:
+        self.database = path / "duma.db"
+        self.audio = path / "audio"
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # People create the folder themselves to put a key in it. A sticky one, like /tmp, is not ours.
+            if not path.stat().st_mode & stat.S_ISVTX:
+                path.chmod(0o700)
+            self.audio.mkdir(mode=0o700, exist_ok=True)
+            self._lock = os.open(path / "duma.lock", os.O_RDWR | os.O_CREAT, 0o600)
+            self._take_lock()
+            # Closing any handle on a database drops this process's SQLite locks, so this comes first.
+            os.close(os.open(self.database, os.O_RDWR | os.O_CREAT, 0o600))
+        except OSError as error:
+            raise Unavailable(
+                f"Cannot keep data in {path}: {error.strerror}. Fix that, or set DUMA_HOME to another folder."
+            ) from None
+
+    def _take_lock(self) -> None:
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            port = os.read(self._lock, 5)
+            self.close()
+            raise AlreadyRunning(int(port) if port.isdigit() else None) from None
+        os.ftruncate(self._lock, 0)
+
+    def announce(self, port: int) -> None:
+        """Tells a second Duma where to find this one."""
+        os.write(self._lock, str(port).encode())
+
+    def close(self) -> None:
+        os.close(self._lock)

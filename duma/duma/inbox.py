@@ -1,0 +1,109 @@
+"""The life of a question: asked, answered, transcribed, retrieved.
+
+Everything runs on the server's event loop, and nothing awaits between a check and its write.
+That alone makes the first of two sends win.
+"""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from duma.errors import Conflict, NotFound
+from duma.events import Asked, Changed, Events
+from duma.questions import Answer, Draft, Question, Status, Summary, check_question, compose_answer
+from duma.store import Store
+
+T = TypeVar("T")
+
+
+class Inbox:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.events = Events()
+        self.unanswered = store.count(Status.PENDING)
+        self._news = asyncio.Event()
+        self._closing = False
+
+    def ask(self, agent_id: str, title: str, body: str, options: Sequence[str], high_priority: bool) -> str:
+        check_question(agent_id, title, body, options)
+        id = uuid.uuid4().hex
+        self.store.add_question(id, agent_id, title, body, options, high_priority, time.time())
+        self.unanswered += 1
+        self.events.publish(Asked(self.summary(id)))
+        return id
+
+    def summary(self, id: str) -> Summary:
+        return _found(self.store.summary(id))
+
+    def question(self, id: str) -> Question:
+        return _found(self.store.question(id))
+
+    def require_unanswered(self, id: str) -> None:
+        if self.summary(id).status is not Status.PENDING:
+            raise Conflict("This question has already been answered, and the first answer stands.")
+
+    def save_draft(self, id: str, draft: Draft) -> None:
+        self.require_unanswered(id)
+        self.store.save_draft(id, draft)
+
+    def respond(self, id: str, selected: Sequence[str], text: str | None, voice_language: str | None) -> None:
+        self.require_unanswered(id)
+        answer = compose_answer(self.question(id).options, selected, text, voice_language, time.time())
+        self.store.add_answer(id, answer)
+        self.unanswered -= 1
+        self.announce(id)
+
+    def settle_transcript(self, id: str, transcript: str, error: str | None = None) -> None:
+        self.store.add_transcript(id, transcript, error)
+        self.announce(id)
+
+    def mark_retrieved(self, id: str) -> None:
+        if self.store.mark_retrieved(id):
+            self.announce(id)
+
+    def announce(self, id: str) -> None:
+        """Tells listeners and waiting agents to look at this question again."""
+        self._news.set()
+        self._news.clear()
+        self.events.publish(Changed(self.summary(id)))
+
+    async def answer_for(self, agent_id: str, id: str, wait_seconds: float) -> Answer | None:
+        """The complete answer to one of the agent's own questions, or None if it does not come in time."""
+
+        def look() -> Answer | None:
+            question = self.store.summary(id)
+            if question is None or question.agent_id != agent_id:
+                raise NotFound(
+                    "This agent_id has asked no question with this question_id."
+                    " Use the agent_id that you asked with; list_all_my_questions shows its questions."
+                )
+            return None if question.status.for_agents is Status.PENDING else self.store.answer(id)
+
+        return await self._wait_for(look, wait_seconds)
+
+    async def uncollected(self, agent_id: str, wait_seconds: float) -> Question | None:
+        """The agent's oldest question whose answer it has not retrieved."""
+        id = await self._wait_for(lambda: self.store.oldest_of(agent_id, Status.ANSWERED), wait_seconds)
+        return self.question(id) if id else None
+
+    def release_waiters(self) -> None:
+        """Ends every wait, now and from now on, so that the server can stop."""
+        self._closing = True
+        self._news.set()
+
+    async def _wait_for(self, look: Callable[[], T | None], seconds: float) -> T | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while (found := look()) is None and not self._closing:
+                    await self._news.wait()
+                return found
+        return None
+
+
+def _found(question: T | None) -> T:
+    if question is None:
+        raise NotFound("There is no question with this id.")
+    return question

@@ -1,0 +1,133 @@
+"""Questions and answers, and the rules that they must meet. No I/O."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Final
+
+from msgspec import Struct
+
+from duma.errors import Refused
+
+MAX_AGENT_ID: Final = 200
+MAX_TITLE: Final = 500
+MAX_BODY: Final = 200_000
+MAX_OPTIONS: Final = 50
+MAX_OPTION: Final = 2_000
+MAX_TEXT: Final = 200_000
+MAX_WAIT_SECONDS: Final = 50
+PREVIEW_LENGTH: Final = 160
+
+TRANSCRIPTION_FAILED: Final = "user answered with voice input but transcription failed"
+
+
+class Status(StrEnum):
+    """A question only moves down this list. An answer without speech skips `TRANSCRIBING`."""
+
+    PENDING = "pending"
+    TRANSCRIBING = "transcribing"
+    ANSWERED = "answered"
+    RETRIEVED = "retrieved"
+
+    @property
+    def for_agents(self) -> "Status":
+        """To an agent, an answer does not exist until it is complete."""
+        return Status.PENDING if self is Status.TRANSCRIBING else self
+
+
+class Summary(Struct, frozen=True):
+    """A row of the list."""
+
+    id: str
+    agent_id: str
+    title: str
+    preview: str
+    high_priority: bool
+    status: Status
+    asked_at: float
+    transcription_failed: bool
+
+
+class Answer(Struct, frozen=True):
+    selected_options: list[str]
+    text_response: str | None
+    answered_at: float
+    voice_language: str | None = None
+    voice_transcript: str | None = None
+    transcription_error: str | None = None
+
+    def for_agents(self) -> dict[str, object]:
+        return {
+            "status": Status.ANSWERED,
+            "selected_options": self.selected_options,
+            "text_response": self.text_response,
+            "voice_transcript": self.voice_transcript,
+        }
+
+
+class Draft(Struct, frozen=True):
+    """Unsent input. Ticks are positions, because labels may repeat."""
+
+    text: str = ""
+    ticked: list[int] = []
+
+
+class Question(Summary, frozen=True):
+    body: str
+    options: list[str]
+    draft: Draft
+    answer: Answer | None
+
+
+def check_question(agent_id: str, title: str, body: str, options: Sequence[str]) -> None:
+    check_agent_id(agent_id)
+    _check_label("question_short_description", title, MAX_TITLE)
+    _check_length("question_body", body, MAX_BODY)
+    if len(options) > MAX_OPTIONS:
+        raise Refused(
+            f"proposed_answers has {len(options):,} options; the limit is {MAX_OPTIONS}. Offer fewer."
+        )
+    for index, option in enumerate(options):
+        _check_label(f"proposed_answers[{index}]", option, MAX_OPTION)
+
+
+def check_agent_id(agent_id: str) -> None:
+    _check_label("agent_id", agent_id, MAX_AGENT_ID)
+
+
+def compose_answer(
+    offered: Sequence[str], selected: Sequence[str], text: str | None, voice_language: str | None, now: float
+) -> Answer:
+    text = text if text and not text.isspace() else None
+    _check_length("The typed answer", text or "", MAX_TEXT)
+    if not (selected or text or voice_language):
+        raise Refused("The answer is empty. Tick an option, type something or record your voice.")
+    return Answer(_in_offered_order(offered, selected), text, now, voice_language)
+
+
+def preview_of(body: str) -> str:
+    return " ".join(body.split(maxsplit=PREVIEW_LENGTH)[:PREVIEW_LENGTH])[:PREVIEW_LENGTH]
+
+
+def _in_offered_order(offered: Sequence[str], selected: Sequence[str]) -> list[str]:
+    """A label comes back as often as it was both offered and selected."""
+    wanted = Counter(selected)
+    if strangers := [label for label in wanted if label not in offered]:
+        raise Refused(f"The option {strangers[0][:80]!r} was never offered. Choose among those listed.")
+    ordered = []
+    for label in offered:
+        if wanted[label]:
+            wanted[label] -= 1
+            ordered.append(label)
+    return ordered
+
+
+def _check_label(name: str, text: str, limit: int) -> None:
+    if not text.strip():
+        raise Refused(f"{name} is blank. Give it some text.")
+    _check_length(name, text, limit)
+
+
+def _check_length(name: str, text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise Refused(f"{name} has {len(text):,} characters; the limit is {limit:,}. Shorten it.")

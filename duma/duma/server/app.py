@@ -1,0 +1,57 @@
+"""Puts the routes together."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse
+from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.websockets import WebSocket
+
+from duma import STATIC
+from duma.inbox import Inbox
+from duma.server.api import Api
+from duma.server.feed import feed
+from duma.server.guard import LocalOnly
+from duma.server.tools import InboxTools
+from duma.settings import Settings
+from duma.voice.recorder import Recorder
+from duma.voice.recordings import Recordings
+from duma.voice.transcriber import Transcriber
+
+
+def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starlette:
+    recorder = Recorder(inbox, recordings, settings)
+    transcriber = Transcriber(inbox, recordings, settings)
+    tools = InboxTools(inbox)
+    mcp = tools.streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        json_cancel_on_disconnect=True,
+        # LocalOnly does this for every route, and is stricter about Origin.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+
+    async def page(request: Request) -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    async def events(socket: WebSocket) -> None:
+        await feed(socket, inbox.events, greeting=recorder.state())
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with tools.session_manager.run(), transcriber.running(), aclosing(recorder):
+            yield
+
+    routes = [
+        *mcp.routes,
+        *Api(inbox, recorder).routes(),
+        WebSocketRoute("/api/events", events),
+        Route("/", page),
+        Mount("/static", StaticFiles(directory=STATIC)),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(LocalOnly)], lifespan=lifespan)

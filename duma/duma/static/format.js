@@ -1,0 +1,44 @@
+// How agents, statuses and times look, in the list and in the detail alike.
+
+import { setText } from "./dom.js";
+
+const STATUS_NAMES = {
+  pending: "Pending",
+  transcribing: "Transcribing",
+  answered: "Answered",
+  retrieved: "Retrieved",
+};
+
+export function drawAgent(element, agentId) {
+  let hash = 2166136261; // FNV-1a
+  for (const character of agentId) hash = Math.imul(hash ^ character.codePointAt(0), 16777619);
+  element.style.setProperty("--hue", (hash >>> 0) % 360);
+  element.title = agentId;
+  setText(element, agentId);
+}
+
+export function drawStatus(element, question) {
+  element.dataset.status = question.transcription_failed ? "failed" : question.status;
+  setText(element, STATUS_NAMES[question.status] + (question.transcription_failed ? " · voice failed" : ""));
+}
+
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const moment = (unixTime) => MOMENT.format(unixTime * 1000);
+
+export function age(unixTime) {
+  const minutes = Math.floor((Date.now() / 1000 - unixTime) / 60);
+  if (minutes < 1) return "now";
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h`;
+  return DAY.format(unixTime * 1000);
+}
+
+export const duration = (seconds) =>
+  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
+export function language(code) {
+  const flag = { hu: "🇭🇺 ", en: "🇬🇧 " }[code] ?? "";
+  return flag + code.toUpperCase();
+}

@@ -1,0 +1,26 @@
+// A question's options as checkboxes, to tick or to look at.
+
+import { fromTemplate } from "./dom.js";
+
+const NUMBER_KEYS = 9;
+
+export function drawOptions(container, labels, ticked, { readOnly = false } = {}) {
+  const options = labels.map((label, position) => {
+    const option = fromTemplate("option");
+    const [box, text, key] = option.children;
+    box.checked = ticked.includes(position);
+    box.disabled = readOnly;
+    text.textContent = label;
+    key.textContent = position + 1;
+    key.hidden = readOnly || position >= NUMBER_KEYS;
+    return option;
+  });
+  container.replaceChildren(...options);
+  container.scrollTop = 0;
+}
+
+/** The positions of `selected`, which is in the order offered and may repeat a label. */
+export function positionsOf(selected, labels) {
+  let position = -1;
+  return selected.map((label) => (position = labels.indexOf(label, position + 1)));
+}

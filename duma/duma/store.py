@@ -1,0 +1,187 @@
+"""All of Duma's SQL. A method that writes returns only when its change is on disk."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final
+
+from duma.errors import Unavailable
+from duma.migrations import migrate
+from duma.questions import Answer, Draft, Question, Status, Summary, preview_of
+
+_SUMMARY: Final = """
+    id, agent_id, title, preview, high_priority, status, asked_at,
+    EXISTS (SELECT 1 FROM answers WHERE question_id = id AND transcription_error IS NOT NULL)
+"""
+
+
+class Store:
+    """Opened on one thread and then used by one other, never by two at once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._db = sqlite3.connect(path, check_same_thread=False)
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
+            )
+            migrate(self._db)
+        except sqlite3.Error as error:
+            raise Unavailable(
+                f"Cannot open {path}: {error}."
+                " Upgrade Duma, restore a backup, or move the file away to start afresh."
+            ) from None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add_question(
+        self,
+        id: str,
+        agent_id: str,
+        title: str,
+        body: str,
+        options: Sequence[str],
+        high_priority: bool,
+        now: float,
+    ) -> None:
+        with self._transaction() as db:
+            db.execute(
+                "INSERT INTO questions"
+                " (id, agent_id, status, high_priority, asked_at, title, preview, options, body)"
+                " VALUES (?, ?, 'pending', ?, ?, ?, ?, ?, ?)",
+                (id, agent_id, high_priority, now, title, preview_of(body), json.dumps(options), body),
+            )
+
+    def add_answer(self, id: str, answer: Answer) -> None:
+        status = Status.TRANSCRIBING if answer.voice_language else Status.ANSWERED
+        options = json.dumps(answer.selected_options)
+        with self._transaction() as db:
+            db.execute(
+                "INSERT INTO answers"
+                " (question_id, answered_at, voice_language, selected_options, text_response)"
+                " VALUES (?, ?, ?, ?, ?)",
+                (id, answer.answered_at, answer.voice_language, options, answer.text_response),
+            )
+            db.execute("UPDATE questions SET status = ? WHERE id = ?", (status, id))
+            db.execute("DELETE FROM drafts WHERE question_id = ?", (id,))
+
+    def add_transcript(self, id: str, transcript: str, error: str | None) -> None:
+        with self._transaction() as db:
+            db.execute(
+                "UPDATE answers SET voice_transcript = ?, transcription_error = ? WHERE question_id = ?",
+                (transcript, error, id),
+            )
+            db.execute("UPDATE questions SET status = 'answered' WHERE id = ?", (id,))
+
+    def mark_retrieved(self, id: str) -> bool:
+        """Whether that changed anything."""
+        with self._transaction() as db:
+            sql = "UPDATE questions SET status = 'retrieved' WHERE id = ? AND status = 'answered'"
+            return db.execute(sql, (id,)).rowcount > 0
+
+    def save_draft(self, id: str, draft: Draft) -> None:
+        with self._transaction() as db:
+            db.execute("REPLACE INTO drafts VALUES (?, ?, ?)", (id, json.dumps(draft.ticked), draft.text))
+
+    def save_preference(self, name: str, value: str) -> None:
+        with self._transaction() as db:
+            db.execute("REPLACE INTO preferences VALUES (?, ?)", (name, value))
+
+    def preference(self, name: str) -> str | None:
+        return self._text("SELECT value FROM preferences WHERE name = ?", name)
+
+    def summary(self, id: str) -> Summary | None:
+        rows = self._rows(f"SELECT {_SUMMARY} FROM questions WHERE id = ?", id)
+        return Summary(*_summary_fields(rows[0])) if rows else None
+
+    def question(self, id: str) -> Question | None:
+        for body, options, *summary in self._rows(
+            f"SELECT body, options, {_SUMMARY} FROM questions WHERE id = ?", id
+        ):
+            return Question(
+                *_summary_fields(summary), body, json.loads(options), self._draft(id), self.answer(id)
+            )
+        return None
+
+    def answer(self, id: str) -> Answer | None:
+        rows = self._rows(
+            "SELECT selected_options, text_response, answered_at, voice_language, voice_transcript,"
+            " transcription_error FROM answers WHERE question_id = ?",
+            id,
+        )
+        return Answer(json.loads(rows[0][0]), *rows[0][1:]) if rows else None
+
+    def _draft(self, id: str) -> Draft:
+        rows = self._rows("SELECT text, ticked FROM drafts WHERE question_id = ?", id)
+        return Draft(rows[0][0], json.loads(rows[0][1])) if rows else Draft()
+
+    def page(self, offset: int, limit: int) -> list[Summary]:
+        """A slice of the list. The inner query skips rows within the index alone."""
+        rows = self._rows(
+            f"SELECT {_SUMMARY} FROM questions WHERE number IN"
+            " (SELECT number FROM questions ORDER BY tier, number DESC LIMIT ? OFFSET ?)"
+            " ORDER BY tier, number DESC",
+            limit,
+            offset,
+        )
+        return [Summary(*_summary_fields(row)) for row in rows]
+
+    def position(self, id: str) -> int:
+        """How many rows of the list are above this question."""
+        return self._number(
+            "SELECT (SELECT count(*) FROM questions WHERE tier < it.tier)"
+            " + (SELECT count(*) FROM questions WHERE tier = it.tier AND number > it.number)"
+            " FROM questions AS it WHERE id = ?",
+            id,
+        )
+
+    def total(self) -> int:
+        # Nothing is ever deleted, so the last number is the count, and finding it takes no scan.
+        return self._number("SELECT coalesce(max(number), 0) FROM questions")
+
+    def count(self, status: Status) -> int:
+        return self._number("SELECT count(*) FROM questions WHERE status = ?", status)
+
+    def newest(self, status: Status) -> str | None:
+        return self._text("SELECT id FROM questions WHERE status = ? ORDER BY number DESC LIMIT 1", status)
+
+    def ids(self, status: Status) -> list[str]:
+        return [
+            id for (id,) in self._rows("SELECT id FROM questions WHERE status = ? ORDER BY number", status)
+        ]
+
+    def oldest_of(self, agent_id: str, status: Status) -> str | None:
+        sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT 1"
+        return self._text(sql, agent_id, status)
+
+    def asked_by(self, agent_id: str, statuses: Sequence[Status]) -> list[Summary]:
+        marks = ", ".join("?" * len(statuses))
+        sql = f"SELECT {_SUMMARY} FROM questions WHERE agent_id = ? AND status IN ({marks}) ORDER BY number"
+        return [Summary(*_summary_fields(row)) for row in self._rows(sql, agent_id, *statuses)]
+
+    def _text(self, sql: str, *parameters: object) -> str | None:
+        rows = self._rows(sql, *parameters)
+        return str(rows[0][0]) if rows else None
+
+    def _number(self, sql: str, *parameters: object) -> int:
+        return int(self._rows(sql, *parameters)[0][0])
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        with self._transaction() as db:
+            return db.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._db:
+                yield self._db
+        except sqlite3.Error as error:
+            raise Unavailable(f"Cannot use {self._path}: {error}. Check the disk, then try again.") from None
+
+
+def _summary_fields(row: Sequence[Any]) -> tuple[str, str, str, str, bool, Status, float, bool]:
+    id, agent_id, title, preview, high_priority, status, asked_at, failed = row
+    return id, agent_id, title, preview, bool(high_priority), Status(status), asked_at, bool(failed)

@@ -1,0 +1,1 @@
+"""Spoken answers: from the microphone to a file, and from the file to text."""
