@@ -10,7 +10,10 @@ import httpx
 import pytest
 
 from mockdiscord.client import MockDiscord
+from mockdiscord.discord import Discord
+from mockdiscord.dms import KEPT_PER_PERSON
 from mockdiscord.errors import ControlError
+from mockdiscord.payloads import MessageCreate
 from tests.mockdiscord_tests.conftest import mock_process
 from tests.mockdiscord_tests.standin import Bot, button, path_of, row
 
@@ -96,3 +99,11 @@ async def test_a_mistake_gets_a_clear_error(discord, mistake, problem):
 async def test_other_websites_are_kept_out(base_url, bot, route, headers):
     method, path = route.split()
     assert (await bot.request(method, base_url + path, headers=headers)).status_code == 403
+
+
+def test_a_long_dm_forgets_its_oldest_messages():
+    discord = Discord()
+    ada = discord.add_user("ada", {"installed": True})
+    sent = [discord.dms.send(ada, MessageCreate(content="x")) for _ in range(KEPT_PER_PERSON + 1)]
+    assert discord.dms.of(ada) == sent[1:]
+    assert discord.dms.find(sent[0].id) is None
