@@ -3,10 +3,8 @@
 import asyncio
 import logging
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -14,6 +12,7 @@ import typer
 from duma.client import Client
 from duma.connect import instructions
 from duma.errors import DumaError, Unavailable
+from duma.executable import FROZEN
 from duma.home import AlreadyRunning
 from duma.settings import DEFAULT_PORT, Settings, load_settings
 from duma.waiting import print_next_answer
@@ -46,8 +45,7 @@ def duma(context: typer.Context, port: ListenOn = None) -> None:
     from duma.launch import run_app
 
     try:
-        with ExitStack() as cleanup:
-            run_app(_settings(port), cleanup)
+        run_app(_settings(port))
     except AlreadyRunning as other:
         if other.port:
             with suppress(Unavailable):
@@ -95,10 +93,7 @@ def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a fre
     """Try Duma with sample agents, on a temporary data folder."""
     from duma.launch import run_app
 
-    settings = _settings(port)
-    with ExitStack() as cleanup:
-        home = cleanup.enter_context(TemporaryDirectory(prefix="duma-demo-"))
-        run_app(replace(settings, home=Path(home)), cleanup, demo=True)
+    run_app(_settings(port), demo=True)
 
 
 def _settings(port: int | None) -> Settings:
@@ -117,7 +112,7 @@ def run() -> None:
     try:
         app(prog_name="duma")
     except DumaError as error:
-        if sys.platform == "darwin" and getattr(sys, "frozen", False) and len(sys.argv) == 1:
+        if sys.platform == "darwin" and FROZEN and len(sys.argv) == 1:
             from duma.desktop.macos import alert
 
             alert(str(error))  # Opened from the Finder, Duma.app has no terminal to print to.

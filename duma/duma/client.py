@@ -87,6 +87,4 @@ class Client:
         raise (Refused if response.is_client_error else Unavailable)(str(body["error"]))
 
     def _stranger(self) -> Unavailable:
-        return Unavailable(
-            f"The program at {self._url} is not Duma. Name Duma's port with --port or DUMA_PORT."
-        )
+        return Unavailable(f"The program at {self._url} is not Duma. Name Duma's port with --port or DUMA_PORT.")

@@ -1,16 +1,15 @@
 """`duma connect`: what to paste into each agent's settings."""
 
 import json
-import sys
-from pathlib import Path
 from textwrap import indent
 
+from duma.executable import own_command
 from duma.settings import address
 
 
 def instructions(port: int) -> str:
     url = f"{address(port)}/mcp"
-    command, *arguments = *_own_command(), "stdio", "--port", str(port)
+    command, *arguments = *own_command(), "stdio", "--port", str(port)
     bridge = {"command": command, "args": arguments}
     sections = {
         "Claude Code: run": f"claude mcp add --transport http --scope user duma {url}",
@@ -23,11 +22,3 @@ def instructions(port: int) -> str:
 
 def _servers(entry: object) -> str:
     return json.dumps({"mcpServers": {"duma": entry}}, indent=2, ensure_ascii=False)
-
-
-def _own_command() -> list[str]:
-    """By its full path, because a desktop app does not have the shell's PATH."""
-    if getattr(sys, "frozen", False):
-        return [sys.executable]
-    script = Path(sys.executable).with_name("duma")
-    return [str(script)] if script.is_file() else [sys.executable, "-m", "duma"]

@@ -1,7 +1,6 @@
 """`duma demo`: sample agents that ask over MCP and print the answers that they collect."""
 
 import asyncio
-import json
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, Final
 from duma.client import Client
 from duma.errors import Unavailable
 from duma.questions import MAX_WAIT_SECONDS
+from duma.terminal import as_json_line
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,7 @@ def _run(port: int) -> None:
 
 async def _play(port: int) -> None:
     async with Client(port) as client:
-        waits = [
-            asyncio.create_task(_collect(client, sample, await _ask(client, sample))) for sample in OPENING
-        ]
+        waits = [asyncio.create_task(_collect(client, sample, await _ask(client, sample))) for sample in OPENING]
         try:
             await next(asyncio.as_completed(waits))
             await _collect(client, LATECOMER, await _ask(client, LATECOMER))
@@ -97,7 +95,7 @@ async def _collect(client: Client, sample: Sample, question_id: str) -> None:
     arguments = {"agent_id": sample.agent_id, "question_id": question_id, "wait_seconds": MAX_WAIT_SECONDS}
     while (response := await _call(client, "get_response", **arguments))["status"] == "pending":
         pass
-    print(f"{sample.agent_id} collected: {json.dumps(response, ensure_ascii=False)}", flush=True)
+    print(f"{sample.agent_id} collected: {as_json_line(response)}", flush=True)
 
 
 async def _call(client: Client, tool: str, **arguments: object) -> Any:

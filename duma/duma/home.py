@@ -11,9 +11,7 @@ from duma.settings import address
 
 class AlreadyRunning(Conflict):
     def __init__(self, port: int | None) -> None:
-        super().__init__(
-            f"Duma is already running at {address(port)}" if port else "Duma is already starting."
-        )
+        super().__init__(f"Duma is already running at {address(port)}" if port else "Duma is already starting.")
         self.port = port
 
 

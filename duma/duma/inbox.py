@@ -24,6 +24,7 @@ class Inbox:
         self.store = store
         self.events = Events()
         self.unanswered = store.count(Status.PENDING)
+        self._stored_at_launch = store.total()
         self._news = asyncio.Event()
         self._closing = False
 
@@ -34,6 +35,9 @@ class Inbox:
         self.unanswered += 1
         self.events.publish(Asked(self.summary(id)))
         return id
+
+    def asked_since_launch(self) -> list[Summary]:
+        return self.store.asked_after(self._stored_at_launch)
 
     def summary(self, id: str) -> Summary:
         return _found(self.store.summary(id))

@@ -6,6 +6,8 @@ import signal
 import threading
 import webbrowser
 from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from duma.demo import start_agents
 from duma.desktop import load_platform
@@ -22,10 +24,11 @@ def run_server(settings: Settings) -> None:
         _sleep_until_interrupted()
 
 
-def run_app(settings: Settings, cleanup: ExitStack, *, demo: bool = False) -> None:
-    """Whatever must be undone at the end goes on `cleanup`, since macOS quits without unwinding."""
-    with suppress(KeyboardInterrupt):
-        running = _start(settings, cleanup)
+def run_app(settings: Settings, *, demo: bool = False) -> None:
+    # All that must be undone goes on one stack, which the window can close: macOS quits without unwinding.
+    with ExitStack() as cleanup, suppress(KeyboardInterrupt):
+        folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="duma-demo-"))) if demo else None
+        running = _start(settings, cleanup, folder)
         if demo:
             start_agents(running.port)
         try:
@@ -41,9 +44,9 @@ def run_app(settings: Settings, cleanup: ExitStack, *, demo: bool = False) -> No
             Window(running, platform, on_exit=cleanup.close).run()
 
 
-def _start(settings: Settings, cleanup: ExitStack) -> Running:
+def _start(settings: Settings, cleanup: ExitStack, folder: Path | None = None) -> Running:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    running = cleanup.enter_context(serving(settings))
+    running = cleanup.enter_context(serving(settings, folder))
     print(f"Duma is at {running.url} and its MCP tools at {running.url}/mcp. Ctrl+C ends it.", flush=True)
     return running
 

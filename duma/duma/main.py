@@ -3,6 +3,8 @@
 import sys
 from importlib.util import find_spec
 
+from duma.voice import capture
+
 _MISSING_LIBRARIES = """\
 Duma needs its own libraries, which come with the `duma` extra. In a clone of the project, run:
 
@@ -16,6 +18,9 @@ def main() -> None:
     if not all(map(find_spec, ["mcp", "sounddevice"])):
         sys.exit(_MISSING_LIBRARIES)
 
-    from duma.cli import run
+    if sys.argv[1:] == [capture.FLAG]:
+        capture.capture()  # Ahead of the slow imports: someone is about to speak.
+    else:
+        from duma.cli import run
 
-    run()
+        run()

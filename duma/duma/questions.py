@@ -84,9 +84,7 @@ def check_question(agent_id: str, title: str, body: str, options: Sequence[str])
     _check_label("question_short_description", title, MAX_TITLE)
     _check_length("question_body", body, MAX_BODY)
     if len(options) > MAX_OPTIONS:
-        raise Refused(
-            f"proposed_answers has {len(options):,} options; the limit is {MAX_OPTIONS}. Offer fewer."
-        )
+        raise Refused(f"proposed_answers has {len(options):,} options; the limit is {MAX_OPTIONS}. Offer fewer.")
     for index, option in enumerate(options):
         _check_label(f"proposed_answers[{index}]", option, MAX_OPTION)
 

@@ -5,16 +5,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
+
+from msgspec.structs import asdict
 
 from duma.errors import Unavailable
 from duma.migrations import migrate
 from duma.questions import Answer, Draft, Question, Status, Summary, preview_of
-
-_SUMMARY: Final = """
-    id, agent_id, title, preview, high_priority, status, asked_at,
-    EXISTS (SELECT 1 FROM answers WHERE question_id = id AND transcription_error IS NOT NULL)
-"""
 
 
 class Store:
@@ -24,14 +21,11 @@ class Store:
         self._path = path
         try:
             self._db = sqlite3.connect(path, check_same_thread=False)
-            self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
-            )
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
             migrate(self._db)
         except sqlite3.Error as error:
             raise Unavailable(
-                f"Cannot open {path}: {error}."
-                " Upgrade Duma, restore a backup, or move the file away to start afresh."
+                f"Cannot open {path}: {error}. Upgrade Duma, restore a backup, or move the file away to start afresh."
             ) from None
 
     def close(self) -> None:
@@ -94,17 +88,16 @@ class Store:
         return self._text("SELECT value FROM preferences WHERE name = ?", name)
 
     def summary(self, id: str) -> Summary | None:
-        rows = self._rows(f"SELECT {_SUMMARY} FROM questions WHERE id = ?", id)
-        return Summary(*_summary_fields(rows[0])) if rows else None
+        return next(iter(self._summaries("id = ?", id)), None)
 
     def question(self, id: str) -> Question | None:
-        for body, options, *summary in self._rows(
-            f"SELECT body, options, {_SUMMARY} FROM questions WHERE id = ?", id
-        ):
-            return Question(
-                *_summary_fields(summary), body, json.loads(options), self._draft(id), self.answer(id)
-            )
-        return None
+        summary = self.summary(id)
+        if summary is None:
+            return None
+        [(body, options)] = self._rows("SELECT body, options FROM questions WHERE id = ?", id)
+        return Question(
+            **asdict(summary), body=body, options=json.loads(options), draft=self._draft(id), answer=self.answer(id)
+        )
 
     def answer(self, id: str) -> Answer | None:
         rows = self._rows(
@@ -120,14 +113,10 @@ class Store:
 
     def page(self, offset: int, limit: int) -> list[Summary]:
         """A slice of the list. The inner query skips rows within the index alone."""
-        rows = self._rows(
-            f"SELECT {_SUMMARY} FROM questions WHERE number IN"
-            " (SELECT number FROM questions ORDER BY tier, number DESC LIMIT ? OFFSET ?)"
-            " ORDER BY tier, number DESC",
-            limit,
-            offset,
+        order = "ORDER BY tier, number DESC"
+        return self._summaries(
+            f"number IN (SELECT number FROM questions {order} LIMIT ? OFFSET ?) {order}", limit, offset
         )
-        return [Summary(*_summary_fields(row)) for row in rows]
 
     def position(self, id: str) -> int:
         """How many rows of the list are above this question."""
@@ -149,9 +138,7 @@ class Store:
         return self._text("SELECT id FROM questions WHERE status = ? ORDER BY number DESC LIMIT 1", status)
 
     def ids(self, status: Status) -> list[str]:
-        return [
-            id for (id,) in self._rows("SELECT id FROM questions WHERE status = ? ORDER BY number", status)
-        ]
+        return [id for (id,) in self._rows("SELECT id FROM questions WHERE status = ? ORDER BY number", status)]
 
     def oldest_of(self, agent_id: str, status: Status) -> str | None:
         sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT 1"
@@ -159,8 +146,22 @@ class Store:
 
     def asked_by(self, agent_id: str, statuses: Sequence[Status]) -> list[Summary]:
         marks = ", ".join("?" * len(statuses))
-        sql = f"SELECT {_SUMMARY} FROM questions WHERE agent_id = ? AND status IN ({marks}) ORDER BY number"
-        return [Summary(*_summary_fields(row)) for row in self._rows(sql, agent_id, *statuses)]
+        return self._summaries(f"agent_id = ? AND status IN ({marks}) ORDER BY number", agent_id, *statuses)
+
+    def asked_after(self, total: int) -> list[Summary]:
+        """The questions that have come since there were this many."""
+        return self._summaries("number > ? ORDER BY number", total)
+
+    def _summaries(self, where: str, *parameters: object) -> list[Summary]:
+        return [
+            Summary(id, agent_id, title, preview, bool(high_priority), Status(status), asked_at, bool(failed))
+            for id, agent_id, title, preview, high_priority, status, asked_at, failed in self._rows(
+                "SELECT id, agent_id, title, preview, high_priority, status, asked_at,"
+                " EXISTS (SELECT 1 FROM answers WHERE question_id = id AND transcription_error IS NOT NULL)"
+                f" FROM questions WHERE {where}",
+                *parameters,
+            )
+        ]
 
     def _text(self, sql: str, *parameters: object) -> str | None:
         rows = self._rows(sql, *parameters)
@@ -180,8 +181,3 @@ class Store:
                 yield self._db
         except sqlite3.Error as error:
             raise Unavailable(f"Cannot use {self._path}: {error}. Check the disk, then try again.") from None
-
-
-def _summary_fields(row: Sequence[Any]) -> tuple[str, str, str, str, bool, Status, float, bool]:
-    id, agent_id, title, preview, high_priority, status, asked_at, failed = row
-    return id, agent_id, title, preview, bool(high_priority), Status(status), asked_at, bool(failed)

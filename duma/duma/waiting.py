@@ -1,13 +1,13 @@
 """`duma wait`: a job that ends when an agent has an answer to collect."""
 
 import asyncio
-import json
 import logging
 from typing import Any, Final
 
 from duma.client import Client
 from duma.errors import Unavailable
 from duma.questions import MAX_WAIT_SECONDS
+from duma.terminal import as_json_line
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ async def print_next_answer(port: int, agent_id: str, mark_retrieved: bool) -> N
         # The first look may fail: waiting for ever at the wrong port would help nobody.
         answer = await client.uncollected(agent_id, 0) or await _wait_through_restarts(client, agent_id)
         # Printed before it is marked, so that an answer that reached nobody stays uncollected.
-        print(json.dumps(answer, ensure_ascii=False), flush=True)
+        print(as_json_line(answer), flush=True)
         if mark_retrieved:
             await client.mark_retrieved(answer["question_id"])
 

@@ -81,9 +81,7 @@ class _Notifier:
             body = GLib.markup_escape_text(text) if "body-markup" in capabilities else text
             hints = {"category": GLib.Variant("s", "im.received")}
             notification = "Duma", 0, ICON.as_uri(), title, body, ["default", "Open"], hints, -1
-            self._daemon.Notify(
-                "(susssasa{sv}i)", *notification, result_handler=remember, error_handler=complain
-            )
+            self._daemon.Notify("(susssasa{sv}i)", *notification, result_handler=remember, error_handler=complain)
 
         def remember(_: object, number: int, __: object) -> None:
             self._questions[number] = question_id
@@ -99,9 +97,7 @@ class _Notifier:
             self._daemon.GetCapabilities(result_handler=show, error_handler=complain)
 
     def _connect(self) -> Any:
-        flags = (
-            Gio.DBusProxyFlags.DO_NOT_LOAD_PROPERTIES | Gio.DBusProxyFlags.DO_NOT_AUTO_START_AT_CONSTRUCTION
-        )
+        flags = Gio.DBusProxyFlags.DO_NOT_LOAD_PROPERTIES | Gio.DBusProxyFlags.DO_NOT_AUTO_START_AT_CONSTRUCTION
         daemon = Gio.DBusProxy.new_for_bus_sync(
             Gio.BusType.SESSION, flags, None, _NOTIFICATIONS, "/org/freedesktop/Notifications", _NOTIFICATIONS
         )

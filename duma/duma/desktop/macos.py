@@ -32,9 +32,7 @@ class MacOS:
     def install(self, actions: Actions, native_window: Any) -> None:
         app = AppKit.NSApplication.sharedApplication()
         app.setAppearance_(AppKit.NSAppearance.appearanceNamed_(AppKit.NSAppearanceNameDarkAqua))
-        self._item = AppKit.NSStatusBar.systemStatusBar().statusItemWithLength_(
-            AppKit.NSVariableStatusItemLength
-        )
+        self._item = AppKit.NSStatusBar.systemStatusBar().statusItemWithLength_(AppKit.NSVariableStatusItemLength)
 
         # Cocoa holds delegates and targets weakly, so this reference keeps ours alive.
         self._delegate = delegate = DumaDelegate.alloc().init()
@@ -137,8 +135,7 @@ def alert(message: str) -> None:
 
 def _is_secondary_click(event: Any) -> bool:
     return bool(
-        event.type() == AppKit.NSEventTypeRightMouseUp
-        or event.modifierFlags() & AppKit.NSEventModifierFlagControl
+        event.type() == AppKit.NSEventTypeRightMouseUp or event.modifierFlags() & AppKit.NSEventModifierFlagControl
     )
 
 

@@ -42,7 +42,7 @@ class Window:
             running.url,
             width=1120,
             height=780,
-            min_size=(720, 520),
+            min_size=(760, 560),
             background_color="#1f1f1f",
             text_select=True,
         )
@@ -70,8 +70,15 @@ class Window:
         self._platform.install(self, self._window.native)
         # Only now is there a way back to a hidden window.
         self._window.events.closing += self._may_close
-        self._subscription.enter_context(self._running.inbox.events.listening(self._react))
-        self._running.loop.call_soon_threadsafe(self._show_count)
+        self._running.loop.call_soon_threadsafe(self._follow_inbox)
+
+    def _follow_inbox(self) -> None:
+        """The server is up before the window is, so some questions may have come already."""
+        inbox = self._running.inbox
+        self._subscription.enter_context(inbox.events.listening(self._react))
+        self._show_count()
+        for question in inbox.asked_since_launch():
+            self._react(Asked(question))
 
     def _may_close(self) -> bool:
         if not self._quitting:

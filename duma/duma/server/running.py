@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -38,8 +39,9 @@ class Running:
 
 
 @contextmanager
-def serving(settings: Settings) -> Iterator[Running]:
-    with closing(Home(settings.home)) as home, _listen(settings.port) as listener:
+def serving(settings: Settings, folder: Path | None = None) -> Iterator[Running]:
+    """Keeps its data in `folder`, or else beside the settings."""
+    with closing(Home(folder or settings.home)) as home, _listen(settings.port) as listener:
         port = listener.getsockname()[1]
         home.announce(port)
         with closing(Store(home.database)) as store:
@@ -68,6 +70,7 @@ class _Server(uvicorn.Server):
             uvicorn.Config(
                 app,
                 lifespan="on",
+                loop="asyncio",  # uvloop runs Python between fork and exec, which is unsafe beside Cocoa.
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,
@@ -86,9 +89,7 @@ class _Server(uvicorn.Server):
                 self.run([listener])
             finally:
                 if not self._ready.done():
-                    self._ready.set_exception(
-                        Unavailable("The server failed to start. The cause is logged above.")
-                    )
+                    self._ready.set_exception(Unavailable("The server failed to start. The cause is logged above."))
 
         thread = threading.Thread(target=run, name="duma-server", daemon=True)
         thread.start()

@@ -54,15 +54,13 @@ async def ask_question(
     question_short_description: Annotated[str, Field(description="A title of 5 to 10 words at most.")],
     question_body: Annotated[
         str,
-        Field(
-            description="The question in Markdown, with all that is needed to answer it without your context."
-        ),
+        Field(description="The question in Markdown, with all that is needed to answer it without your context."),
     ],
     proposed_answers: Annotated[
-        Sequence[Annotated[str, Field(coerce_numbers_to_str=True)]],
-        Field(description=f"Up to {MAX_OPTIONS} options. The user may tick any number of them, or none."),
-        _blank_means(()),
-    ] = (),
+        list[Annotated[str, Field(coerce_numbers_to_str=True)]],
+        Field(default=[], description=f"Up to {MAX_OPTIONS} options. The user may tick any number, or none."),
+        _blank_means([]),
+    ],
     high_priority: Annotated[
         bool,
         Field(description="Puts it first in the list. Use it only when you are blocked."),
@@ -74,9 +72,7 @@ async def ask_question(
     The user answers when it suits them, by ticking options, typing or speaking. Go on with whatever
     does not depend on the answer, and look again later with get_response. Do not ask twice.
     """
-    id = _services(call).inbox.ask(
-        agent_id, question_short_description, question_body, proposed_answers, high_priority
-    )
+    id = _services(call).inbox.ask(agent_id, question_short_description, question_body, proposed_answers, high_priority)
     return _result({"question_id": id})
 
 
@@ -89,9 +85,7 @@ async def get_response(
     ] = True,
     wait_seconds: Annotated[
         float,
-        Field(
-            ge=0, le=MAX_WAIT_SECONDS, description="How long to wait for it, if you have nothing else to do."
-        ),
+        Field(ge=0, le=MAX_WAIT_SECONDS, description="How long to wait for it, if you have nothing else to do."),
         _blank_means(0),
     ] = 0,
 ) -> CallToolResult:

@@ -9,7 +9,6 @@ import { drawAgent, drawStatus, moment } from "./format.js";
 import { List } from "./list.js";
 
 const TOAST_MS = 3000;
-const LONG_BODY = /^(?:[^]{600}|(?:.*\n){8})/;
 // Safari ends a composition before its last keydown, which only this key code gives away.
 const IME_KEY_CODE = 229;
 
@@ -31,14 +30,14 @@ async function open(id, { focus = false } = {}) {
   const isNew = question.id !== shown?.id;
   if (isNew) form.open(question, drafts.unsaved(id) ?? heldBefore ?? question.draft);
   draw(question);
-  if (isNew) $("sheet").scrollTop = $("body").scrollTop = 0;
+  if (isNew) $("sheet").scrollTop = 0;
   list.scrollTo(question.position);
   if (focus) focusDetail();
 }
 
 /** Redraws the question if it is the one on screen. It never moves the focus or the list. */
 async function refresh(id) {
-  if (!id || id !== wantedId || form.sending) return;
+  if (!id || id !== wantedId || id === form.sendingId) return;
   if (id !== shown?.id) return open(id, { focus: document.activeElement !== $("list") });
   const question = await fetchWanted();
   if (question) draw(question);
@@ -68,8 +67,8 @@ function draw(question) {
   $("priority").hidden = !question.high_priority;
   drawStatus($("status"), question);
   showText($("body"), question.body);
-  $("body").classList.toggle("long", pending && LONG_BODY.test(question.body));
-  $("form").hidden = $("send-bar").hidden = !pending;
+  $("options-heading").hidden = $("options").hidden = !pending || !question.options.length;
+  $("compose").hidden = $("send-bar").hidden = !pending;
   $("answer").hidden = $("receipt").hidden = pending;
   form.update(question);
   if (!pending) drawAnswer(question, form.response);
@@ -106,7 +105,7 @@ function onFocus({ question_id: id }) {
 
 function focusDetail() {
   if (shown?.status === "pending") form.focus();
-  else $("body").focus();
+  else $("body").focus({ preventScroll: true });
 }
 
 function onKey(event) {
@@ -128,14 +127,15 @@ function onKey(event) {
   }
 }
 
-function toast(message) {
+function toast(message, { error = false } = {}) {
+  $("toast").classList.toggle("error", error);
   showText($("toast"), message);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(showText, TOAST_MS, $("toast"), null);
 }
 
 function report(error) {
-  if (error.status !== 0) toast(error.message); // The banner already says when the server is away.
+  if (error.status !== 0) toast(error.message, { error: true }); // Status 0 has its own banner.
 }
 
 $("mcp-address").textContent = `${location.origin}/mcp`;
@@ -150,6 +150,8 @@ api.listen({
   },
   close() {
     $("offline").hidden = false;
+    form.recorder.setVoice({ recording: null });
+    form.draw();
   },
   asked() {
     list.reload();

@@ -48,7 +48,7 @@ export async function save() {
   saving = true;
   const tried = new Map();
   const untried = () => [...held].find(([id, draft]) => tried.get(id) !== draft);
-  for (let entry; (entry = untried()); ) {
+  for (let entry; (entry = untried());) {
     tried.set(...entry);
     await saveOne(...entry);
   }

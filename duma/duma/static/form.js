@@ -11,7 +11,7 @@ const boxes = () => [...$("options").querySelectorAll("input")];
 
 export class Form {
   recorder = new Recorder();
-  sending = false;
+  sendingId = null;
   #question = null;
   #error = null;
   #on;
@@ -20,15 +20,20 @@ export class Form {
   constructor(on) {
     this.#on = on;
     $("send-keys").textContent = navigator.platform.startsWith("Mac") ? "⌘ Enter" : "Ctrl Enter";
-    $("form").addEventListener("input", () => {
+    $("question").addEventListener("input", () => {
       this.#error = null;
       drafts.keep(this.#question.id, this.#draft);
       this.draw();
     });
+    $("options-heading").addEventListener("click", () => $("options").scrollIntoView({ block: "nearest" }));
     $("send").addEventListener("click", (event) => {
       // The second half of a double click would land on the next question.
       if (event.detail <= 1) this.send();
     });
+  }
+
+  get #sending() {
+    return this.sendingId !== null;
   }
 
   get #draft() {
@@ -53,8 +58,9 @@ export class Form {
     this.#error = null;
     text.value = draft.text;
     text.style.height = "";
-    text.placeholder = question.options.length ? "Add a note, or answer in your own words" : "Type your answer";
-    $("options-section").hidden = !question.options.length;
+    const count = question.options.length;
+    text.placeholder = count ? "Add a note, or answer in your own words" : "Type your answer";
+    $("options-count").textContent = count === 1 ? "1 option" : `${count} options`;
     drawOptions($("options"), question.options, draft.ticked);
     this.update(question);
   }
@@ -71,14 +77,17 @@ export class Form {
   }
 
   toggle(position) {
-    if (!this.sending) boxes()[position]?.click();
+    const box = boxes()[position];
+    if (!box || this.#sending) return;
+    box.click();
+    box.scrollIntoView({ block: "nearest" });
   }
 
   draw() {
     if (!this.#question) return;
-    $("send").disabled = this.sending || !this.#ready;
-    $("form").setAttribute("aria-busy", this.sending);
-    text.readOnly = this.sending;
+    $("send").disabled = this.#sending || !this.#ready;
+    $("question").setAttribute("aria-busy", this.#sending);
+    text.readOnly = this.#sending;
     fitText();
     $("send-note").classList.toggle("error", Boolean(this.#error));
     setText($("send-note"), this.#error ?? this.#progress());
@@ -86,16 +95,19 @@ export class Form {
 
   async send() {
     const question = this.#question;
-    if (this.sending || !this.#ready) return;
-    this.sending = true;
+    if (this.#sending || !this.#ready) return;
+    this.sendingId = question.id;
     this.#error = null;
     this.draw();
-    const failure = await api.respond(question.id, this.response).then(() => null, (error) => error);
+    const failure = await api.respond(question.id, this.response).then(
+      () => null,
+      (error) => error,
+    );
     if (!failure) {
       drafts.release(question.id);
       await this.#on.sent(question);
     }
-    this.sending = false;
+    this.sendingId = null;
     if (failure) {
       if (this.#question.id === question.id) this.#error = `Not sent. ${failure.message}`;
       this.#on.refused(question);
@@ -104,8 +116,9 @@ export class Form {
   }
 
   #progress() {
-    if (this.sending) return "Sending…";
-    if (!this.#ready) return this.#question.options.length ? "Tick, type or speak to answer" : "Type or speak to answer";
+    if (this.#sending) return "Sending…";
+    if (!this.#ready)
+      return this.#question.options.length ? "Tick, type or speak to answer" : "Type or speak to answer";
     if (drafts.unsaved(this.#question.id)) return "Draft";
     return this.recorder.busyWith === this.#question.id ? "Sending also stops the recording" : "Draft saved";
   }

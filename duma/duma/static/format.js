@@ -12,7 +12,7 @@ const STATUS_NAMES = {
 export function drawAgent(element, agentId) {
   let hash = 2166136261; // FNV-1a
   for (const character of agentId) hash = Math.imul(hash ^ character.codePointAt(0), 16777619);
-  element.style.setProperty("--hue", (hash >>> 0) % 360);
+  element.style.setProperty("--hue", (hash >>> 16) % 360);
   element.title = agentId;
   setText(element, agentId);
 }

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { $, fromTemplate, setText } from "./dom.js";
 import { age, drawAgent, drawStatus, moment } from "./format.js";
 
-const ROW_HEIGHT = 84;
+const ROW_HEIGHT = 86;
 const SPARE_ROWS = 20;
 const MINUTE_MS = 60_000;
 
@@ -59,7 +59,10 @@ export class List {
 
   scrollTo(position) {
     const top = position * ROW_HEIGHT;
-    viewport.scrollTop = Math.min(top, Math.max(viewport.scrollTop, top + ROW_HEIGHT - viewport.clientHeight));
+    viewport.scrollTop = Math.min(
+      top,
+      Math.max(viewport.scrollTop, top + ROW_HEIGHT - viewport.clientHeight),
+    );
   }
 
   focus() {
@@ -104,11 +107,12 @@ export class List {
     const { offset, questions, total } = this.#page;
     canvas.style.height = `${total * ROW_HEIGHT}px`;
     canvas.style.paddingTop = `${offset * ROW_HEIGHT}px`;
-    // Rows are reused in place, so that a redraw between press and release does not swallow a click.
-    while (canvas.children.length > questions.length) canvas.lastChild.remove();
-    while (canvas.children.length < questions.length) canvas.append(fromTemplate("row"));
+    // Rows that stay are left in place, so that a redraw between press and release does not swallow a click.
+    const ids = new Set(questions.map(({ id }) => id));
+    for (const row of [...canvas.children]) if (!ids.has(row.dataset.id)) row.remove();
     questions.forEach((question, index) => {
-      const row = canvas.children[index];
+      const row = $(`row-${question.id}`) ?? fromTemplate("row");
+      if (row !== canvas.children[index]) canvas.insertBefore(row, canvas.children[index] ?? null);
       drawRow(row, question);
       row.setAttribute("aria-selected", question.id === this.#selectedId);
       row.setAttribute("aria-posinset", offset + index + 1);

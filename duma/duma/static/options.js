@@ -16,7 +16,6 @@ export function drawOptions(container, labels, ticked, { readOnly = false } = {}
     return option;
   });
   container.replaceChildren(...options);
-  container.scrollTop = 0;
 }
 
 /** The positions of `selected`, which is in the order offered and may repeat a label. */

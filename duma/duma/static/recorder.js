@@ -4,6 +4,9 @@ import * as api from "./api.js";
 import { $, setText, showText } from "./dom.js";
 import { duration, language } from "./format.js";
 
+/** A microphone must not stay open out of sight. A failure shows on that question, as a mishap. */
+const leave = (id) => api.stopRecording(id).catch(() => {});
+
 export class Recorder {
   #voice = { languages: [], recording: null };
   #question = null;
@@ -11,7 +14,9 @@ export class Recorder {
   #busy = false;
 
   constructor() {
-    $("record").addEventListener("click", () => this.#act(this.#recording ? api.stopRecording : api.startRecording));
+    $("record").addEventListener("click", () =>
+      this.#act(this.#recording ? api.stopRecording : api.startRecording),
+    );
     $("discard").addEventListener("click", () => {
       $("record").focus();
       this.#act(api.discardRecording);
@@ -35,14 +40,13 @@ export class Recorder {
   }
 
   setVoice(voice) {
-    this.#voice = voice;
+    Object.assign(this.#voice, voice);
     this.#draw();
   }
 
   setQuestion(question) {
     if (question.id !== this.#question?.id) {
-      // A microphone must not stay open out of sight. A failure shows on that question, as a mishap.
-      if (this.#recording) api.stopRecording(this.#question.id).catch(() => {});
+      if (this.#recording) leave(this.#question.id);
       this.#error = null;
     }
     this.#question = question;
@@ -52,8 +56,14 @@ export class Recorder {
   async #act(request) {
     if (this.#busy) return;
     this.#busy = true;
-    this.#error = await request(this.#question.id).then(() => null, (error) => error.message);
+    const { id } = this.#question;
+    const error = await request(id).then(
+      () => null,
+      ({ message }) => message,
+    );
     this.#busy = false;
+    if (id === this.#question.id) this.#error = error;
+    else leave(id);
     this.#draw();
   }
 
@@ -70,7 +80,7 @@ export class Recorder {
     $("meter").style.setProperty("--level", Math.sqrt(recording?.level ?? 0));
 
     let status = warning ? "No API key for transcription" : "";
-    if (saved) status = `Recorded ${duration(Math.ceil(saved))}${saved >= maxSeconds ? ", the limit" : ""}`;
+    if (saved) status = `Recorded ${duration(Math.max(1, saved))}${saved >= maxSeconds ? ", the limit" : ""}`;
     if (recording) status = `Recording ${duration(recording.seconds)} / ${duration(maxSeconds)}`;
     setText($("duration"), status);
     $("duration").classList.toggle("speech", this.hasSpeech);

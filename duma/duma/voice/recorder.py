@@ -9,10 +9,9 @@ from duma.errors import Conflict, DumaError, Refused
 from duma.events import Mishap, Recording, Voice
 from duma.inbox import Inbox
 from duma.settings import Settings
-from duma.voice.microphone import MAX_SECONDS, Take
 from duma.voice.recordings import Recordings
+from duma.voice.take import MAX_SECONDS, Take
 
-_PROGRESS_SECONDS: Final = 0.1
 _LANGUAGE: Final = "voice_language"
 
 
@@ -56,7 +55,7 @@ class Recorder:
             self._inbox.require_unanswered(question_id)
             if self._session:
                 raise Conflict("The microphone is already recording. Stop that recording first.")
-            take = await asyncio.to_thread(Take)
+            take = await Take.start(on_sound=self._publish)
             self._session = _Session(question_id, take, asyncio.create_task(self._watch(question_id, take)))
             self._mishap = None
             self._publish()
@@ -68,6 +67,7 @@ class Recorder:
             if session is None or session.question_id != question_id:
                 return
             try:
+                await session.take.stop()
                 await asyncio.to_thread(self._keep, session)
                 self._inbox.announce(question_id)
             except DumaError as error:
@@ -96,26 +96,19 @@ class Recorder:
             await session.watcher
 
     def _keep(self, session: _Session) -> None:
-        session.take.stop()
         if session.take.silent:
             raise Refused(
                 "The microphone gave only silence, so that recording was dropped."
                 " Check that it is not muted and that Duma is allowed to use it."
             )
-        self._recordings.save(session.question_id, bytes(session.take.samples))
+        self._recordings.save(session.question_id, session.take.samples)
 
     async def _watch(self, question_id: str, take: Take) -> None:
-        """Reports progress, and stops a take that ends by itself: at the cap, or as its device goes."""
-        while not await asyncio.to_thread(take.ended.wait, _PROGRESS_SECONDS):
-            if not self._is_running(take):
-                return
-            self._publish()
-        if self._is_running(take):
+        """Keeps a take that ends by itself: at the cap, or as its device goes."""
+        await take.ended
+        if self._session and self._session.take is take:
             with suppress(DumaError):  # Pages hear of it as a mishap.
                 await self.stop(question_id)
-
-    def _is_running(self, take: Take) -> bool:
-        return self._session is not None and self._session.take is take
 
     def _publish(self) -> None:
         self._inbox.events.publish(self.state())

@@ -5,7 +5,7 @@ import wave
 from pathlib import Path
 
 from duma.errors import Unavailable
-from duma.voice.microphone import SAMPLE_BYTES, SAMPLE_RATE
+from duma.voice.capture import SAMPLE_BYTES, SAMPLE_RATE
 
 
 class Recordings:

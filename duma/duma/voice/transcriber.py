@@ -121,8 +121,7 @@ class Transcriber:
         except Exception as error:
             # Wider than httpx's own errors: a bad proxy or certificate setting must not strand the answer.
             raise Unavailable(
-                f"The service could not be reached ({type(error).__name__})."
-                " Check the network and OPENAI_BASE_URL."
+                f"The service could not be reached ({type(error).__name__}). Check the network and OPENAI_BASE_URL."
             ) from None
         return _transcript_in(response)
 
