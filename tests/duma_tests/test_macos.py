@@ -1,0 +1,81 @@
+"""The macOS layer's own Python, with mocks in place of Cocoa. It cannot show that Cocoa agrees."""
+
+import importlib
+import inspect
+import sys
+from unittest.mock import MagicMock, call
+
+import pytest
+
+from duma.desktop import BUNDLE_ID
+
+
+class NSObject:
+    @classmethod
+    def alloc(cls):
+        return cls()
+
+    def init(self):
+        return self
+
+
+@pytest.fixture
+def macos(monkeypatch):
+    tools = MagicMock()
+    tools.AppHelper.callAfter = lambda function, *arguments: function(*arguments)
+    appkit = MagicMock(NSObject=NSObject, NSEventModifierFlagControl=1 << 18)
+    for name, module in {"AppKit": appkit, "UserNotifications": MagicMock(), "PyObjCTools": tools}.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    module = importlib.import_module("duma.desktop.macos")
+    monkeypatch.setattr(module, "subprocess", MagicMock())
+    yield module
+    del sys.modules["duma.desktop.macos"]
+
+
+def install(macos, bundle_id):
+    macos.AppKit.NSBundle.mainBundle().bundleIdentifier.return_value = bundle_id
+    platform, actions = macos.MacOS(), MagicMock()
+    platform.install(actions, None)
+    (delegate,) = macos.AppKit.NSApplication.sharedApplication().setDelegate_.call_args.args
+    return platform, delegate, actions
+
+
+def test_each_selector_takes_one_argument_per_underscore(macos):
+    """PyObjC refuses to create the class otherwise."""
+    methods = {name: method for name, method in vars(macos.DumaDelegate).items() if inspect.isfunction(method)}
+    assert methods
+    for name, method in methods.items():
+        assert len(inspect.signature(method).parameters) - 1 == name.count("_"), name
+
+
+@pytest.mark.parametrize("bundle_id", [None, "org.python.python"])
+def test_outside_the_app_the_notification_center_is_never_touched(macos, bundle_id):
+    platform, _, _ = install(macos, bundle_id)
+    platform.notify("Duma", '" & quit & "', "id")
+    assert macos.UN.mock_calls == []
+    *script, title, text = macos.subprocess.Popen.call_args.args[0]
+    assert (title, text) == ("Duma", '" & quit & "') and "quit" not in " ".join(script)
+
+
+def test_in_the_app_a_notification_leads_back_to_its_question(macos):
+    platform, delegate, actions = install(macos, BUNDLE_ID)
+    platform.notify("Duma", "text", "the-id")
+    response, done = MagicMock(), MagicMock()
+    response.actionIdentifier.return_value = macos.UN.UNNotificationDefaultActionIdentifier
+    identifier = macos.UN.UNNotificationRequest.requestWithIdentifier_content_trigger_.call_args.args[0]
+    response.notification().request().identifier.return_value = identifier
+    delegate.userNotificationCenter_didReceiveNotificationResponse_withCompletionHandler_(None, response, done)
+    assert (actions.mock_calls, done.call_count) == ([call.open("the-id")], 1)
+
+
+def test_a_left_click_opens_and_a_right_click_offers_quit(macos):
+    _, delegate, actions = install(macos, BUNDLE_ID)
+    event = macos.AppKit.NSApplication.sharedApplication().currentEvent()
+    event.modifierFlags.return_value = 0
+    for kind in macos.AppKit.NSEventTypeLeftMouseUp, macos.AppKit.NSEventTypeRightMouseUp:
+        event.type.return_value = kind
+        delegate.statusItemClicked_(MagicMock())
+    assert actions.mock_calls == [call.open()]
+    menu = macos.AppKit.NSMenu.alloc().init()
+    assert call.addItemWithTitle_action_keyEquivalent_("Quit", "terminate:", "q") in menu.mock_calls
+    assert delegate.status_item.setMenu_.mock_calls == [call(menu), call(None)]

@@ -1,0 +1,262 @@
+"""The MCP tools, through the official client: over HTTP in both protocol eras, and through `duma stdio`."""
+
+import asyncio
+import json
+import re
+import socket
+import uuid
+from contextlib import asynccontextmanager
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.duma_tests.harness import DUMA, MCP_HEADERS, PATIENCE, PENDING, answered, environment, tool_call, until
+
+QUESTION = {"agent_id": "agent", "question_short_description": "Which one?", "question_body": "Context."}
+
+
+class Agent:
+    def __init__(self, client):
+        self.client = client
+
+    async def call(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result.content
+        (text,) = result.content
+        assert json.loads(text.text) == result.structured_content
+        return result.structured_content
+
+    async def error(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+    async def ask(self, **arguments):
+        return (await self.call("ask_question", **QUESTION | arguments))["question_id"]
+
+
+@asynccontextmanager
+async def connected(duma, transport="http", mode="auto"):
+    bridge = StdioServerParameters(command=DUMA, args=["stdio"], env=environment(duma.home, DUMA_PORT=str(duma.port)))
+    async with Client(bridge if transport == "stdio" else f"{duma.url}/mcp", mode=mode) as client:
+        yield Agent(client)
+
+
+async def begin_waiting(duma, agent, question_id):
+    before = duma.waits()
+    task = asyncio.create_task(agent.call("get_response", agent_id="agent", question_id=question_id, wait_seconds=50))
+    await asyncio.to_thread(duma.await_new_wait, before)
+    return task
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("transport", ["http", "stdio"])
+async def test_the_tools(duma, transport, mode):
+    """The checks share one connection, as starting a bridge takes seconds."""
+    async with connected(duma, transport, mode) as agent:
+        for check in [schemas, lifecycle, sloppy_arguments, limits, wrong_ids, waiting]:
+            await check(duma, agent)
+
+
+async def schemas(duma, agent):
+    tools = {tool.name: tool for tool in (await agent.client.list_tools()).tools}
+    assert {name: tool.input_schema["required"] for name, tool in tools.items()} == {
+        "ask_question": ["agent_id", "question_short_description", "question_body"],
+        "get_response": ["agent_id", "question_id"],
+        "list_my_pending_questions": ["agent_id"],
+        "list_all_my_questions": ["agent_id"],
+    }
+    arguments = {name: shape for tool in tools.values() for name, shape in tool.input_schema["properties"].items()}
+    assert all(shape.pop("description") for shape in arguments.values())
+    assert arguments == {
+        "agent_id": {"type": "string"},
+        "question_short_description": {"type": "string"},
+        "question_body": {"type": "string"},
+        "proposed_answers": {"type": "array", "items": {"type": "string"}, "default": []},
+        "high_priority": {"type": "boolean", "default": False},
+        "question_id": {"type": "string"},
+        "mark_retrieved": {"type": "boolean", "default": True},
+        "wait_seconds": {"type": "number", "minimum": 0, "maximum": 50, "default": 0},
+    }
+    assert [tool.output_schema for tool in tools.values()] == [None] * 4
+
+
+async def lifecycle(duma, agent):
+    me = {"agent_id": "shop/árvíztűrő"}
+
+    async def statuses():
+        lists = [await agent.call(tool, **me) for tool in ("list_my_pending_questions", "list_all_my_questions")]
+        return [[question["status"] for question in each["questions"]] for each in lists]
+
+    assert await agent.call("list_all_my_questions", **me) == {"questions": []}
+    asked = await agent.call("ask_question", **QUESTION | me, proposed_answers=["red", "green", "blue"])
+    id = asked["question_id"]
+    assert list(asked) == ["question_id"] and re.fullmatch(r"[0-9a-f]{32}", id)
+    await agent.ask(agent_id="someone else")
+
+    assert await agent.call("get_response", **me, question_id=id) == PENDING
+    entry = {"question_id": id, "short_description": "Which one?", "status": "pending"}
+    assert await agent.call("list_my_pending_questions", **me) == {"questions": [entry]}
+    assert await agent.call("list_all_my_questions", **me) == {"questions": [entry]}
+
+    duma.answer(id, ["blue", "red"], "Both\n词语 👩‍💻")
+    answer = answered(["red", "blue"], "Both\n词语 👩‍💻")
+    assert await agent.call("get_response", **me, question_id=id, mark_retrieved=False) == answer
+    assert await statuses() == [[], ["answered"]]
+    for mark in True, True, False:
+        assert await agent.call("get_response", **me, question_id=id, mark_retrieved=mark) == answer
+        assert await statuses() == [[], ["retrieved"]]
+
+
+async def sloppy_arguments(duma, agent):
+    for sent, options in [('["a","b"]', ["a", "b"]), (None, []), ("null", []), ("", []), ([1, 2.5], ["1", "2.5"])]:
+        assert duma.question(await agent.ask(proposed_answers=sent))["options"] == options
+    for sent, urgent in [("true", True), ("false", False), (None, False)]:
+        assert duma.question(await agent.ask(high_priority=sent))["high_priority"] is urgent
+    looks_like_json = duma.question(await agent.ask(question_short_description="null", question_body='["a"]'))
+    assert (looks_like_json["title"], looks_like_json["body"]) == ("null", '["a"]')
+
+    for mark, seconds, status in [("false", "1", "answered"), ("true", "0.5", "retrieved"), (None, None, "retrieved")]:
+        duma.answer(id := await agent.ask(), text="yes")
+        await agent.call("get_response", agent_id="agent", question_id=id, mark_retrieved=mark, wait_seconds=seconds)
+        assert duma.question(id)["status"] == status
+
+
+async def limits(duma, agent):
+    largest = {
+        "agent_id": "🙂" * 200,
+        "question_short_description": "many words " * 45 + "12345",
+        "question_body": "🙂" * 200_000,
+        "proposed_answers": ["🙂" * 2_000] * 50,
+    }
+    assert duma.question(await agent.ask(**largest))["body"] == largest["question_body"]
+
+    stored = duma.request("GET", "/healthz").json()["questions"]
+    for name, value, complaint in [
+        ("agent_id", "x" * 201, "201 characters; the limit is 200."),
+        ("question_short_description", "x" * 501, "501 characters; the limit is 500."),
+        ("question_body", "x" * 200_001, "200,001 characters; the limit is 200,000."),
+        ("proposed_answers", ["x"] * 51, "51 options; the limit is 50."),
+        ("proposed_answers", ["x", "x" * 2_001], "[1] has 2,001 characters; the limit is 2,000."),
+        ("proposed_answers", [" "], "is blank"),
+        ("proposed_answers", "not a list", "list"),
+        ("agent_id", "", "is blank"),
+        ("question_short_description", " \n", "is blank"),
+        ("high_priority", "perhaps", "boolean"),
+    ]:
+        message = await agent.error("ask_question", **QUESTION | {name: value})
+        assert name in message and complaint in message
+    assert "question_body" in await agent.error("ask_question", agent_id="a", question_short_description="b")
+    assert "the limit is 200" in await agent.error("list_all_my_questions", agent_id="x" * 201)
+    message = await agent.error("get_response", agent_id="a", question_id="b", wait_seconds=51)
+    assert "wait_seconds" in message and "50" in message
+    assert duma.request("GET", "/healthz").json()["questions"] == stored
+
+
+async def wrong_ids(duma, agent):
+    unanswered, id = await agent.ask(), await agent.ask()
+    duma.answer(id, text="private")
+    for agent_id, question_id in [
+        ("agent", uuid.uuid4().hex),
+        ("agent", "'; --"),
+        ("other", id),
+        ("other", unanswered),
+    ]:
+        message = await agent.error("get_response", agent_id=agent_id, question_id=question_id, wait_seconds=50)
+        assert "has asked no question" in message
+    assert duma.question(id)["status"] == "answered"
+    assert "Unknown tool" in await agent.error("delete_question")
+
+
+async def waiting(duma, agent):
+    id, other = await agent.ask(), await agent.ask()
+    assert await agent.call("get_response", agent_id="agent", question_id=id, wait_seconds=0.05) == PENDING
+    wait = await begin_waiting(duma, agent, id)
+    duma.answer(other, text="not this one")
+    duma.answer(id, text="this one")
+    assert await asyncio.wait_for(wait, PATIENCE) == answered(text="this one")
+    assert duma.question(id)["status"] == "retrieved"
+
+
+@pytest.mark.parametrize(("transport", "mode"), [("http", "auto"), ("stdio", "legacy")])
+async def test_a_cancelled_wait_marks_nothing(duma, transport, mode):
+    async with connected(duma, transport, mode) as agent:
+        id = await agent.ask()
+        (await begin_waiting(duma, agent, id)).cancel()
+        await asyncio.to_thread(until, lambda: not duma.waits(), "the wait to end")
+        duma.answer(id, text="too late")
+        assert duma.question(id)["status"] == "answered"
+
+
+def start_legacy_wait(duma, question_id, request_id):
+    body = json.dumps(tool_call("get_response", request_id, agent_id="agent", question_id=question_id, wait_seconds=50))
+    headers = MCP_HEADERS | {"Host": "127.0.0.1", "Content-Type": "application/json", "Content-Length": len(body)}
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    caller = socket.create_connection(("127.0.0.1", duma.port), PATIENCE)
+    before = duma.waits()
+    caller.sendall(f"POST /mcp HTTP/1.1\r\nConnection: close\r\n{head}\r\n{body}".encode())
+    duma.await_new_wait(before)
+    return caller
+
+
+def test_an_older_client_that_hangs_up_marks_nothing(duma):
+    id = duma.ask()
+    with start_legacy_wait(duma, id, 1) as caller:
+        caller.shutdown(socket.SHUT_WR)
+        assert caller.recv(1) == b""
+    duma.answer(id, text="too late")
+    duma.restart()  # Stopping lets the abandoned call run to its end.
+    assert duma.question(id)["status"] == "answered"
+
+
+def test_an_older_client_that_cancels_marks_nothing(duma):
+    cancelled, kept = duma.ask(), duma.ask()
+    with start_legacy_wait(duma, cancelled, 7) as first, start_legacy_wait(duma, kept, 8) as second:
+        notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
+        duma.request("POST", "/mcp", json=notice, headers=MCP_HEADERS).raise_for_status()
+        for id, caller in [(cancelled, first), (kept, second)]:
+            duma.answer(id, text="here it is")
+            assert b"here it is" in caller.makefile("rb").read()
+    assert [duma.question(id)["status"] for id in (cancelled, kept)] == ["answered", "retrieved"]
+
+
+async def test_quitting_ends_a_wait_with_pending(duma):
+    async with connected(duma) as agent:
+        wait = await begin_waiting(duma, agent, await agent.ask())
+        await asyncio.to_thread(duma.stop)
+        assert await wait == PENDING
+
+
+async def test_twenty_agents_answered_in_reverse_each_get_their_own(duma):
+    async def work(name):
+        async with connected(duma) as agent:
+            id = await agent.ask(agent_id=name)
+            return await agent.call("get_response", agent_id=name, question_id=id, wait_seconds=50)
+
+    def answer_newest_first():
+        until(lambda: len(duma.waits()) == 20, "all to wait")
+        for question in duma.request("GET", "/api/questions").json()["questions"]:
+            duma.answer(question["id"], text=f"for {question['agent_id']}")
+
+    names = [f"agent-{number}" for number in range(20)]
+    *answers, _ = await asyncio.gather(*map(work, names), asyncio.to_thread(answer_newest_first))
+    assert answers == [answered(text=f"for {name}") for name in names]
+
+
+def test_an_old_session_id_works_after_a_restart(duma):
+    id = duma.ask()
+    duma.restart()
+    call = tool_call("get_response", agent_id="agent", question_id=id)
+    reply = duma.request("POST", "/mcp", json=call, headers=MCP_HEADERS | {"Mcp-Session-Id": uuid.uuid4().hex})
+    assert reply.json()["result"]["structuredContent"] == PENDING
+
+
+async def test_the_bridge_may_start_before_duma_and_outlive_it(duma):
+    duma.stop()
+    async with connected(duma, "stdio", "legacy") as agent:
+        assert len((await agent.client.list_tools()).tools) == 4
+        assert "Duma is not running" in await agent.error("ask_question", **QUESTION)
+        duma.start()
+        id = await agent.ask()
+        duma.restart()
+        assert await agent.call("get_response", agent_id="agent", question_id=id) == PENDING
