@@ -1,0 +1,206 @@
+"""Duma's speed with 100 stored questions and with 100,000.
+
+    python -m bench.duma_speed
+
+Both servers run at once and are measured in turn, so that a busy machine slows both alike.
+Needs the `duma` extra, and Chromium on PATH. Exits with 1 if a target is missed.
+"""
+
+import json
+import os
+import random
+import re
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Final
+
+import httpx
+from playwright.sync_api import Browser, sync_playwright
+
+from duma.migrations import migrate
+from duma.questions import preview_of
+
+SIZES: Final = (100, 100_000)
+MAX_RATIO: Final = 1.5
+MAX_WAKE_MS: Final = 50
+CALLS: Final = 300
+PAINTS: Final = 25
+WAKES: Final = 100
+IDLE_SECONDS: Final = 65
+
+BODY: Final = "The migration is ready, and one decision is left. " * 40
+CHROMIUM_FLAGS: Final = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+# Resolves with the time from navigation to the frame after the first row is in the page.
+FIRST_PAINT: Final = """
+window.firstPaint = new Promise((resolve) => {
+  new MutationObserver(() => {
+    if (document.querySelector(".row")) requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  }).observe(document, { childList: true, subtree: true });
+});
+"""
+
+
+@dataclass(frozen=True)
+class Duma:
+    size: int
+    url: str
+    http: httpx.Client
+
+    def call(self, tool: str, **arguments: object) -> Any:
+        params = {"name": tool, "arguments": {"agent_id": "agent", **arguments}}
+        reply = self.http.post(
+            f"{self.url}/mcp",
+            json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+            headers={"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"},
+        )
+        return reply.json()["result"]["structuredContent"]
+
+    def ask(self) -> str:
+        return str(self.call("ask_question", question_short_description="Go?", question_body=BODY)["question_id"])
+
+
+def fill(database: Path, size: int) -> None:
+    """One agent's questions, with 2 kB bodies. A tenth are unanswered, and a tenth not yet retrieved."""
+    statuses = ["pending", "answered", *["retrieved"] * 8]
+    preview, options = preview_of(BODY), json.dumps(["Yes", "No"])
+    with closing(sqlite3.connect(database)) as db, db:
+        migrate(db)
+        db.executemany(
+            "INSERT INTO questions (id, agent_id, status, high_priority, asked_at, title, preview, options, body)"
+            " VALUES (?, 'agent', ?, ?, ?, 'Go?', ?, ?, ?)",
+            ((id_of(n), statuses[n % 10], n % 7 == 0, time.time(), preview, options, BODY) for n in range(size)),
+        )
+        db.execute(
+            "INSERT INTO answers (question_id, answered_at, selected_options)"
+            " SELECT id, asked_at, '[\"Yes\"]' FROM questions WHERE status != 'pending'"
+        )
+
+
+def id_of(number: int) -> str:
+    return random.Random(number).randbytes(16).hex()
+
+
+@contextmanager
+def running(size: int) -> Iterator[Duma]:
+    with TemporaryDirectory() as home, httpx.Client(trust_env=False, timeout=60) as http:
+        fill(Path(home, "duma.db"), size)
+        command = [sys.executable, "-P", "-m", "duma", "serve", "--port", "0"]
+        with subprocess.Popen(command, env=os.environ | {"DUMA_HOME": home}, stdout=subprocess.PIPE) as server:
+            try:
+                assert server.stdout
+                yield Duma(size, re.findall(r"http://\S+", server.stdout.readline().decode())[0], http)
+            finally:
+                server.terminate()
+
+
+def time_ask(duma: Duma) -> float:
+    start = time.perf_counter()
+    duma.ask()
+    return (time.perf_counter() - start) * 1000
+
+
+def time_get(duma: Duma) -> float:
+    id = id_of(random.randrange(duma.size) // 10 * 10 + 5)
+    start = time.perf_counter()
+    response = duma.call("get_response", question_id=id)
+    elapsed = (time.perf_counter() - start) * 1000
+    assert response["selected_options"] == ["Yes"]
+    return elapsed
+
+
+def time_paint(browser: Browser, duma: Duma) -> float:
+    with browser.new_page() as page:
+        page.add_init_script(FIRST_PAINT)
+        page.goto(duma.url)
+        return float(page.evaluate("window.firstPaint"))
+
+
+def time_wake(duma: Duma, pool: ThreadPoolExecutor) -> float:
+    """From just before the send's request to the waiting agent's having the answer."""
+    id = duma.ask()
+
+    def wait() -> float:
+        assert duma.call("get_response", question_id=id, wait_seconds=50)["status"] == "answered"
+        return time.perf_counter()
+
+    woken = pool.submit(wait)
+    time.sleep(0.1)  # Lets the wait begin. One that began late would only make the figure worse.
+    start = time.perf_counter()
+    duma.http.post(f"{duma.url}/api/questions/{id}/response", json={"text_response": "Go"}).raise_for_status()
+    return (woken.result() - start) * 1000
+
+
+def idle_requests(browser: Browser, duma: Duma) -> int:
+    """Requests, and WebSocket messages either way, once the page has settled."""
+    seen: list[object] = []
+
+    def note(traffic: object) -> None:
+        seen.append(traffic)
+
+    with browser.new_page() as page:
+        page.on("request", note)
+        page.on("websocket", lambda link: link.on("framesent", note))
+        page.on("websocket", lambda link: link.on("framereceived", note))
+        page.goto(duma.url)
+        page.wait_for_selector("#question")
+        page.wait_for_timeout(3000)
+        assert seen
+        seen.clear()
+        page.wait_for_timeout(IDLE_SECONDS * 1000)
+    return len(seen)
+
+
+def compare(name: str, dumas: Sequence[Duma], measure: Callable[[Duma], float], rounds: int) -> bool:
+    samples: dict[int, list[float]] = {duma.size: [] for duma in dumas}
+    for _ in range(rounds):
+        for duma in random.sample(dumas, len(dumas)):
+            samples[duma.size].append(measure(duma))
+    small, large = map(statistics.median, samples.values())
+    figures = f"{small:.1f} ms with {SIZES[0]}, {large:.1f} ms with {SIZES[1]:,}: {large / small:.2f} times"
+    return report(name, f"{figures} (medians of {rounds})", large / small <= MAX_RATIO)
+
+
+def report(name: str, figures: str, met: bool) -> bool:
+    print(f"{'ok    ' if met else 'MISSED'} {name:<14} {figures}", flush=True)
+    return met
+
+
+def main() -> None:
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if chromium is None:
+        sys.exit("This needs Chromium on PATH.")
+    random.seed(0)
+    with ExitStack() as stack:
+        dumas = [stack.enter_context(running(size)) for size in SIZES]
+        playwright = stack.enter_context(sync_playwright())
+        browser = stack.enter_context(playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS))
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+
+        # Asking comes last, as it adds to what is stored.
+        met = [
+            compare("first paint", dumas, lambda duma: time_paint(browser, duma), PAINTS),
+            compare("get_response", dumas, time_get, CALLS),
+            compare("ask_question", dumas, time_ask, CALLS),
+        ]
+        wakes = [time_wake(dumas[-1], pool) for _ in range(WAKES)]
+        figures = f"median {statistics.median(wakes):.1f} ms, slowest {max(wakes):.1f} ms of {WAKES}"
+        met.append(report("send to agent", figures, max(wakes) <= MAX_WAKE_MS))
+        requests = idle_requests(browser, dumas[-1])
+        met.append(report("idle window", f"{requests} requests in {IDLE_SECONDS} s", requests == 0))
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[1]:.1f} over five minutes")
+    sys.exit(0 if all(met) else 1)
+
+
+if __name__ == "__main__":
+    main()
