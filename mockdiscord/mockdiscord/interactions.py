@@ -97,9 +97,7 @@ class Interactions:
         callback = payloads.parse(result.body, payloads.Callback)
         data, dms = callback.data or {}, self._discord.dms
         if callback.type not in CALLBACKS[interaction.type]:
-            raise InvalidForm(
-                "type", f"Callback {callback.type} cannot answer interaction {interaction.type}"
-            )
+            raise InvalidForm("type", f"Callback {callback.type} cannot answer interaction {interaction.type}")
         if callback.type == REPLY:
             result.message = dms.reply(interaction.user, payloads.parse(data, payloads.Reply))
         elif callback.type == UPDATE:
@@ -120,9 +118,7 @@ def _opened(form: payloads.ModalForm, interaction: Interaction) -> Modal:
 
 def _field(row: payloads.Label | payloads.InputRow) -> Field:
     box = row.component
-    label, description = (
-        (row.label, row.description) if isinstance(row, payloads.Label) else (box.label, None)
-    )
+    label, description = (row.label, row.description) if isinstance(row, payloads.Label) else (box.label, None)
     return Field(
         custom_id=box.custom_id,
         label=label or "",

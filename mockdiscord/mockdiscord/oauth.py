@@ -53,9 +53,7 @@ class ConsentRequest:
             raise ControlError("response_type must be code")
         if given.get("redirect_uri") not in app.redirect_uris:
             raise ControlError("Invalid OAuth2 redirect_uri: it is not registered for this app")
-        return cls(
-            scopes, kind == "1", given["redirect_uri"], given.get("state"), given.get("code_challenge")
-        )
+        return cls(scopes, kind == "1", given["redirect_uri"], given.get("state"), given.get("code_challenge"))
 
     def redirect(self, **outcome: str) -> str:
         if self.redirect_uri is None:

@@ -248,6 +248,6 @@ class ApplicationEdit(Payload):
     """There is no `redirect_uris` here: only the portal sets those."""
 
     interactions_endpoint_url: WebUrl | UnsetType | None = UNSET
-    integration_types_config: (
-        Annotated[dict[Literal["0", "1"], IntegrationType | None], Meta(min_length=1)] | None
-    ) = None
+    integration_types_config: Annotated[dict[Literal["0", "1"], IntegrationType | None], Meta(min_length=1)] | None = (
+        None
+    )

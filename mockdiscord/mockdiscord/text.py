@@ -18,8 +18,7 @@ def as_stored(text: str) -> str:
     text = STRIPPED.sub("", text)
     if not text.isascii():
         text = "".join(
-            "".join(run)[: MAX_COMBINING_RUN if combining else None]
-            for combining, run in groupby(text, _is_combining)
+            "".join(run)[: MAX_COMBINING_RUN if combining else None] for combining, run in groupby(text, _is_combining)
         )
     return text.strip()
 

@@ -77,9 +77,7 @@ async def test_a_modal_cannot_answer_a_modal(discord, app, card):
         (Response(status_code=500), "answered 500"),
     ],
 )
-async def test_a_bad_response_fails_changes_nothing_and_is_a_violation(
-    discord, app, ada, card, answer, problem
-):
+async def test_a_bad_response_fails_changes_nothing_and_is_a_violation(discord, app, ada, card, answer, problem):
     app.answer = answer
     result = await discord.press(card, "Run")
     assert problem in result.failure

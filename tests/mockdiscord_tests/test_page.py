@@ -49,9 +49,7 @@ async def test_messages_are_drawn_live_and_text_stays_text(page, phone, bot, ada
     await expect(phone.locator(".content")).to_contain_text("a_b <i>asks</i> code")
     await expect(phone.locator(".content strong")).to_have_text("a_b")
     await expect(phone.locator("code")).to_have_text("code")
-    await expect(phone.locator(".subtext time")).to_have_text(
-        ["in 2 days", "00:00", re.compile("1 January 1970")]
-    )
+    await expect(phone.locator(".subtext time")).to_have_text(["in 2 days", "00:00", re.compile("1 January 1970")])
     assert await phone.locator("pre").text_content() == quoted
 
     await expect(phone.locator(".embed")).to_be_visible()

@@ -32,9 +32,7 @@ async def _stream(discord: Discord, users: list[User], *, with_history: bool) ->
         if with_history:
             for user in users or discord.people.newest(HISTORY_PEOPLE):
                 history.append(UserEvent(user))
-                history += [
-                    MessageEvent("created", each) for each in discord.dms.of(user)[-HISTORY_MESSAGES:]
-                ]
+                history += [MessageEvent("created", each) for each in discord.dms.of(user)[-HISTORY_MESSAGES:]]
         yield b": listening\n\n" + b"".join(map(_frame, history))
         while event := await listener.get():
             yield _frame(event)
