@@ -1,0 +1,31 @@
+"""Every limit, once. Text is counted in code points, time in seconds."""
+
+from typing import Final
+
+QUESTION_LENGTH: Final = 8_000
+DRAFT_LENGTH: Final = 16_000
+REASON_LENGTH: Final = 1_000
+MESSAGES_PER_CARD: Final = 12
+
+SHORTEST_TIMEOUT: Final = 1
+DEFAULT_TIMEOUT: Final = 600
+LONGEST_TIMEOUT: Final = 3_600
+
+ASKS_PER_PAIR: Final = 5
+ASKS_PER_RECIPIENT: Final = 25
+SOCKETS_PER_ASKER: Final = 200
+HANDLERS_AT_ONCE: Final = 2
+
+LIVE_INVITES: Final = 20
+INVITE_LIFETIME: Final = 48 * 3_600
+LOGIN_LIFETIME: Final = 600
+
+BODY_BYTES: Final = 256 * 1_024
+
+# Defaults of the rates that an operator can set.
+ASKS_PER_MINUTE: Final = 60
+LOGINS_PER_MINUTE: Final = 60
+TEST_DMS_PER_MINUTE: Final = 6
+WRONG_CODES_PER_ACCOUNT: Final = 10
+WRONG_CODES_PER_ADDRESS: Final = 100
+DISCORD_REQUESTS_PER_SECOND: Final = 50

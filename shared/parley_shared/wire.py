@@ -1,0 +1,158 @@
+"""The frames of the two WebSockets, `/v1/ask` and `/v1/listen`. SPEC.md describes the conversations."""
+
+from enum import IntEnum, StrEnum
+from typing import Annotated, Final, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from parley_shared.outcomes import Cause, DraftFailure, Status
+
+VERSION: Final = 1
+
+RandomId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+AskKey = Annotated[str, Meta(max_length=64)]  # "ASKER.ID": an ask's id means nothing without its asker
+
+
+class Frame(Struct, frozen=True, tag_field="type"):
+    pass
+
+
+# From the asker
+
+
+class Ask(Frame, tag="ask", frozen=True):
+    version: int
+    id: RandomId
+    to: Annotated[str, Meta(max_length=100)]
+    question: str
+    timeout: float
+    resumed: bool = False  # the relay has spoken of this ask before, so must not start it afresh
+
+
+class Cancel(Frame, tag="cancel", frozen=True):
+    pass
+
+
+class Ack(Frame, tag="ack", frozen=True):
+    pass
+
+
+# To the asker
+
+
+class Stage(StrEnum):
+    OFFERING = "offering"
+    GATE_1 = "gate_1"
+    RUNNING = "running"
+    GATE_2 = "gate_2"
+
+
+class Progress(Frame, tag="progress", frozen=True):
+    stage: str  # a Stage, or a later relay's new word
+    contact: str
+
+
+class Ended(Frame, tag="ended", frozen=True):
+    status: Status
+    cause: str  # a Cause, or a later relay's new word
+    contact: str | None = None
+    answer: str | None = None
+    reason: str | None = None
+    detail: str | None = None  # an error in the program's own words
+
+    @classmethod
+    def because(cls, cause: Cause, contact: str | None = None, detail: str | None = None) -> "Ended":
+        return cls(cause.status, cause.value, contact, detail=detail)
+
+
+# From the responder
+
+
+class Hello(Frame, tag="hello", frozen=True):
+    version: int
+    responder: RandomId  # one for the life of the process
+    displace: bool  # true until the process has been welcomed once
+    holding: Annotated[tuple[AskKey, ...], Meta(max_length=1_000)] = ()
+
+
+class Accepted(Frame, tag="accepted", frozen=True):
+    ask: AskKey
+
+
+class Draft(Frame, tag="draft", frozen=True):
+    ask: AskKey
+    text: str
+    redactions: Annotated[int, Meta(ge=0, le=99_999)] = 0
+
+
+class Failed(Frame, tag="failed", frozen=True):
+    ask: AskKey
+    failure: DraftFailure
+
+
+# To the responder
+
+
+class Welcome(Frame, tag="welcome", frozen=True):
+    account: str
+
+
+class Offer(Frame, tag="offer", frozen=True):
+    ask: AskKey
+    asker: str
+    question: str
+    seconds_left: float
+
+
+class Run(Frame, tag="run", frozen=True):
+    ask: AskKey
+
+
+class Drop(Frame, tag="drop", frozen=True):
+    ask: AskKey
+
+
+class Close(IntEnum):
+    """Close codes. From 4000 to 4099 a client stops; after any other code it may try again."""
+
+    BAD_FRAME = 4000
+    UNAUTHORIZED = 4001
+    UNSUPPORTED_VERSION = 4002
+    PLACE_TAKEN = 4100
+    UNAVAILABLE = 4101
+    TOO_SLOW = 4102
+    TOO_MANY_SOCKETS = 4103
+
+
+def is_final(close_code: int) -> bool:
+    return 4000 <= close_code < 4100
+
+
+T = TypeVar("T")
+
+FROM_ASKER: Final[msgspec.json.Decoder[Ask | Cancel | Ack]] = msgspec.json.Decoder(Ask | Cancel | Ack)
+TO_ASKER: Final[msgspec.json.Decoder[Progress | Ended]] = msgspec.json.Decoder(Progress | Ended)
+FROM_RESPONDER: Final[msgspec.json.Decoder[Hello | Accepted | Draft | Failed]] = msgspec.json.Decoder(
+    Hello | Accepted | Draft | Failed
+)
+TO_RESPONDER: Final[msgspec.json.Decoder[Welcome | Offer | Run | Drop]] = msgspec.json.Decoder(
+    Welcome | Offer | Run | Drop
+)
+
+
+class Malformed(Exception):
+    """Not the JSON that was expected. The message can quote the input, so it goes to the sender only."""
+
+
+def decode(decoder: msgspec.json.Decoder[T], data: str | bytes) -> T:
+    try:
+        return decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise Malformed(str(error)[:200]) from None
+    except RecursionError:
+        raise Malformed("JSON is nested too deeply") from None
+
+
+def encode(frame: Frame) -> str:
+    return msgspec.json.encode(frame).decode()
