@@ -1,0 +1,44 @@
+"""Failures that a client is told about. Their messages never hold anything that was said."""
+
+from parley_shared.outcomes import Cause
+
+
+class Refusal(Exception):
+    """The request will not be carried out: `code` is a stable word, `message` names the next step."""
+
+    def __init__(self, code: str, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.status = status
+
+
+class OverLimit(Refusal):
+    def __init__(self, message: str) -> None:
+        super().__init__(Cause.OVER_LIMIT, message, 429)
+
+
+class NotAContact(Refusal):
+    """The same words for a stranger, an unknown name and someone who removed you."""
+
+    def __init__(self) -> None:
+        message = "That name is not among your contacts. See `parley contacts`, or swap an invite first."
+        super().__init__(Cause.NOT_A_CONTACT, message, 404)
+
+
+class Unavailable(Refusal):
+    """A fault of the relay's own, which trying again may outlast."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(cause, message, 503)
+        self.cause = cause
+
+
+class StorageFailed(Unavailable):
+    def __init__(self) -> None:
+        message = "The relay could not use its database. Try again, and tell its operator if this lasts."
+        super().__init__(Cause.STORAGE_FAILED, message)
+
+
+class StartupError(Exception):
+    """The relay cannot start. The message names the setting to change."""

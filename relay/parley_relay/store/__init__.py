@@ -1,0 +1,53 @@
+"""Everything that the relay keeps. No table has a column for anything that was said."""
+
+from parley_relay.errors import StartupError, StorageFailed
+from parley_relay.store.accounts import AccountStore
+from parley_relay.store.asks import AskStore
+from parley_relay.store.contacts import ContactStore
+from parley_relay.store.database import Database
+from parley_relay.store.invites import InviteStore
+from parley_relay.store.nodes import NodeStore
+from parley_relay.store.schema import migrate
+from parley_relay.store.sqlite import Sqlite
+
+
+def is_postgres(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://"))
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.accounts = AccountStore(database)
+        self.contacts = ContactStore(database)
+        self.invites = InviteStore(database)
+        self.asks = AskStore(database)
+        self.nodes = NodeStore(database)
+
+    @classmethod
+    async def open(cls, location: str) -> "Store":
+        """Opens a SQLite file or a `postgresql://` URL, and brings its schema up to date."""
+        database = await _connect(location)
+        try:
+            await migrate(database)
+        except (StorageFailed, StartupError) as error:
+            await database.close()
+            if isinstance(error, StartupError):
+                raise
+            raise StartupError(
+                f"PARLEY_DATABASE: cannot create the tables ({error.__cause__}). Check its space and permissions."
+            ) from error
+        return cls(database)
+
+    async def close(self) -> None:
+        await self.database.close()
+
+
+async def _connect(location: str) -> Database:
+    if not is_postgres(location):
+        return await Sqlite.open(location)
+    try:
+        from parley_relay.store.postgres import Postgres
+    except ImportError:
+        raise StartupError("PARLEY_DATABASE names PostgreSQL: install Parley with its `cluster` extra.") from None
+    return await Postgres.open(location)

@@ -1,0 +1,31 @@
+"""Who may reach whom. Each connection is two rows, one for each direction."""
+
+from parley_relay.store.accounts import Account
+from parley_relay.store.database import Database
+
+_CONTACTS_OF = """SELECT id, username, avatar, dm_channel
+                  FROM contacts JOIN accounts ON id = contact WHERE account = $1"""
+
+
+class ContactStore:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def of(self, account_id: str) -> list[Account]:
+        rows = await self._db.read(f"{_CONTACTS_OF} ORDER BY username", account_id)
+        return [Account(*row) for row in rows]
+
+    async def named(self, account_id: str, lowercase_name: str) -> list[Account]:
+        """More than one when a username has changed hands and its old holder has not been seen since."""
+        rows = await self._db.read(f"{_CONTACTS_OF} AND lower(username) = $2", account_id, lowercase_name)
+        return [Account(*row) for row in rows]
+
+    async def connected(self, one: str, other: str) -> bool:
+        return bool(await self._db.read("SELECT 1 FROM contacts WHERE account = $1 AND contact = $2", one, other))
+
+    async def sever(self, one: str, other: str) -> None:
+        await self._db.transact(
+            ("DELETE FROM contacts WHERE account IN ($1, $2) AND contact IN ($1, $2)", one, other),
+            # Or an old Connect card would undo this.
+            ("DELETE FROM invites WHERE inviter IN ($1, $2) AND redeemer IN ($1, $2)", one, other),
+        )

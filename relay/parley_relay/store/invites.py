@@ -1,0 +1,110 @@
+"""Invites, from code to Connect, and the count of wrong codes."""
+
+from typing import Final
+
+from msgspec import Struct
+
+from parley_relay.store.database import Database
+
+# A claim whose card was never recorded was cut short by a crash, and lapses.
+_CLAIM_SECONDS: Final = 60
+_SPENDABLE: Final = f"expires_at > $2 AND message IS NULL AND coalesce(claimed_at, 0) < $2 - {_CLAIM_SECONDS}"
+_COLUMNS: Final = "id, inviter, expires_at, redeemer, card"
+
+
+class Invite(Struct, frozen=True):
+    id: str
+    inviter: str
+    expires_at: float
+    redeemer: str | None
+    card: str | None
+
+
+class InviteStore:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def count_live(self, inviter: str, now: float) -> int:
+        rows = await self._db.read(
+            "SELECT count(*) FROM invites WHERE inviter = $1 AND expires_at > $2 AND redeemer IS NULL",
+            inviter,
+            now,
+        )
+        return int(rows[0][0])
+
+    async def create(self, code_hash: str, invite_id: str, inviter: str, expires_at: float) -> bool:
+        """False if that code is in use."""
+        rows = await self._db.write(
+            """INSERT INTO invites (hash, id, inviter, expires_at) VALUES ($1, $2, $3, $4)
+               ON CONFLICT DO NOTHING RETURNING 1""",
+            code_hash,
+            invite_id,
+            inviter,
+            expires_at,
+        )
+        return bool(rows)
+
+    async def spendable(self, code_hash: str, now: float) -> Invite | None:
+        rows = await self._db.read(f"SELECT {_COLUMNS} FROM invites WHERE hash = $1 AND {_SPENDABLE}", code_hash, now)
+        return Invite(*rows[0]) if rows else None
+
+    async def get(self, invite_id: str, now: float) -> Invite | None:
+        rows = await self._db.read(f"SELECT {_COLUMNS} FROM invites WHERE id = $1 AND expires_at > $2", invite_id, now)
+        return Invite(*rows[0]) if rows else None
+
+    async def claim(self, invite_id: str, redeemer: str, card: str, now: float) -> bool:
+        """Spends the code. Of any number of claims at once, one succeeds."""
+        rows = await self._db.write(
+            f"UPDATE invites SET redeemer = $3, card = $4, claimed_at = $2 WHERE id = $1 AND {_SPENDABLE} RETURNING 1",
+            invite_id,
+            now,
+            redeemer,
+            card,
+        )
+        return bool(rows)
+
+    async def unclaim(self, invite_id: str, card: str) -> None:
+        await self._db.write(
+            "UPDATE invites SET redeemer = NULL, card = NULL, claimed_at = NULL WHERE id = $1 AND card = $2",
+            invite_id,
+            card,
+        )
+
+    async def record_card(self, invite_id: str, channel: str, message: str) -> None:
+        await self._db.write("UPDATE invites SET channel = $2, message = $3 WHERE id = $1", invite_id, channel, message)
+
+    async def settle(self, invite_id: str, card: str, *, connect: bool) -> bool:
+        """Removes the invite, first connecting its two people if asked. True for one caller only."""
+        this = "id = $1 AND card = $2"
+        statements = [f"DELETE FROM invites WHERE {this} RETURNING 1"]
+        if connect:
+            statements[:0] = [
+                f"UPDATE invites SET card = card WHERE {this}",  # takes the row's lock, against an Ignore
+                f"""INSERT INTO contacts SELECT inviter, redeemer FROM invites WHERE {this}
+                    UNION SELECT redeemer, inviter FROM invites WHERE {this} ON CONFLICT DO NOTHING""",
+            ]
+        return bool(await self._db.transact(*((sql, invite_id, card) for sql in statements)))
+
+    async def sweep(self, now: float) -> list[tuple[str, str]]:
+        """Forgets what has expired, and gives the channel and id of each card that was still open."""
+        await self._db.write("DELETE FROM guesses WHERE expires_at <= $1", now)
+        rows = await self._db.write("DELETE FROM invites WHERE expires_at <= $1 RETURNING channel, message", now)
+        return [(channel, message) for channel, message in rows if message]
+
+    async def record_guess(self, guess_id: str, account: str, address: str, now: float) -> tuple[int, int]:
+        """Counts a code as wrong until it is forgiven, so that guesses made at once cannot pass the limit.
+
+        Gives the last hour's wrong codes from that account and from that address, this one included.
+        """
+        await self._db.write("INSERT INTO guesses VALUES ($1, $2, $3, $4)", guess_id, account, address, now + 3_600)
+        ((by_account, by_address),) = await self._db.read(
+            """SELECT (SELECT count(*) FROM guesses WHERE account = $1 AND expires_at > $3),
+                      (SELECT count(*) FROM guesses WHERE address = $2 AND expires_at > $3)""",
+            account,
+            address,
+            now,
+        )
+        return by_account, by_address
+
+    async def forgive_guess(self, guess_id: str) -> None:
+        await self._db.write("DELETE FROM guesses WHERE id = $1", guess_id)

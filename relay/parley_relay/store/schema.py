@@ -1,0 +1,94 @@
+"""Numbered migrations, in SQL that SQLite and PostgreSQL both take. Add to the list; never edit an entry."""
+
+from contextlib import suppress
+from typing import Final
+
+from parley_relay.errors import StartupError, StorageFailed
+from parley_relay.store.database import Database
+
+MIGRATIONS: Final = [
+    """
+    CREATE TABLE accounts (
+        id TEXT PRIMARY KEY,
+        username TEXT NOT NULL,
+        avatar TEXT,
+        dm_channel TEXT
+    );
+    CREATE TABLE tokens (
+        hash TEXT PRIMARY KEY,
+        account TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE
+    );
+    CREATE INDEX tokens_by_account ON tokens (account);
+    CREATE TABLE logins (
+        hash TEXT PRIMARY KEY,
+        challenge TEXT NOT NULL,
+        port INTEGER,
+        account TEXT,
+        username TEXT,
+        avatar TEXT,
+        expires_at DOUBLE PRECISION NOT NULL
+    );
+    CREATE INDEX logins_by_expiry ON logins (expires_at);
+    CREATE TABLE contacts (
+        account TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+        contact TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+        PRIMARY KEY (account, contact)
+    );
+    CREATE INDEX contacts_by_contact ON contacts (contact);
+    CREATE TABLE invites (
+        hash TEXT PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        inviter TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
+        expires_at DOUBLE PRECISION NOT NULL,
+        redeemer TEXT REFERENCES accounts ON DELETE CASCADE,
+        claimed_at DOUBLE PRECISION,
+        card TEXT,
+        channel TEXT,
+        message TEXT
+    );
+    CREATE INDEX invites_by_inviter ON invites (inviter);
+    CREATE INDEX invites_by_redeemer ON invites (redeemer);
+    CREATE INDEX invites_by_expiry ON invites (expires_at);
+    CREATE TABLE guesses (
+        id TEXT PRIMARY KEY,
+        account TEXT REFERENCES accounts ON DELETE SET NULL,
+        address TEXT NOT NULL,
+        expires_at DOUBLE PRECISION NOT NULL
+    );
+    CREATE INDEX guesses_by_account ON guesses (account);
+    CREATE INDEX guesses_by_address ON guesses (address);
+    CREATE TABLE asks (
+        key TEXT PRIMARY KEY,
+        asker TEXT NOT NULL,
+        recipient TEXT NOT NULL,
+        deadline DOUBLE PRECISION NOT NULL,
+        node TEXT,
+        attempt INTEGER NOT NULL,
+        channel TEXT,
+        messages TEXT NOT NULL,
+        ending TEXT
+    );
+    CREATE TABLE nodes (
+        id TEXT PRIMARY KEY,
+        expires_at DOUBLE PRECISION NOT NULL
+    )
+    """,
+]
+
+
+async def migrate(database: Database) -> None:
+    # Nodes that start together race for the table and for each migration. A loser finds that step done.
+    for _ in range(len(MIGRATIONS) + 1):
+        with suppress(StorageFailed):
+            return await _apply_missing(database)
+    return await _apply_missing(database)
+
+
+async def _apply_missing(database: Database) -> None:
+    await database.write("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+    ((applied,),) = await database.read("SELECT count(*) FROM migrations")
+    if applied > len(MIGRATIONS):
+        raise StartupError("PARLEY_DATABASE was written by a newer Parley. Upgrade, or restore a backup.")
+    for version, script in enumerate(MIGRATIONS[applied:], start=applied + 1):
+        statements = [(sql,) for sql in script.split(";")]
+        await database.transact(("INSERT INTO migrations VALUES ($1)", version), *statements)
