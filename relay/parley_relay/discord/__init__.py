@@ -1,0 +1,1 @@
+"""Everything that knows how Discord looks and behaves."""

@@ -1,0 +1,84 @@
+"""The cards that ask for a decision. Pure."""
+
+import re
+from typing import Final
+
+from parley_relay.discord import quoting
+from parley_relay.discord.messages import CONTENT_LIMIT, Action, CardId, Json, plain, with_buttons
+from parley_relay.discord.wording import bold
+from parley_relay.store.accounts import Account
+from parley_shared import limits
+
+_REMINDER_UNITS: Final = 160
+_FRAME_UNITS: Final = 32  # the part number, the fence and the newlines between
+_FOOTER_UNITS: Final = 220  # reserved in every message, since any of them may turn out to be the last
+_AT_PATH: Final = re.compile(r"(?<![A-Za-z0-9])@[^\s@]")
+
+
+def question_card(card: CardId, asker: Account, question: str, deadline: float) -> list[Json]:
+    footer = f"-# Run lets your agent draft a reply. Nothing is sent until you approve it. {_expiry(deadline)}"
+    if _AT_PATH.search(question):
+        footer = f"⚠️ It holds an @path. Some agents replace that with the file's contents.\n{footer}"
+    return _messages(_question_parts(asker, question), footer, asker, card, Action.RUN)
+
+
+def draft_card(card: CardId, asker: Account, question: str, draft: str, redactions: int, deadline: float) -> list[Json]:
+    footer = f"-# Approve sends exactly this draft to {bold(asker.username)}. {_expiry(deadline)}"
+    if redactions:
+        count = "1 secret was" if redactions == 1 else f"{redactions} secrets were"
+        footer = f"🔒 {count} redacted on your machine.\n{footer}"
+    return _messages(_draft_parts(asker, question, draft), footer, asker, card, Action.APPROVE)
+
+
+def question_fits(asker: Account, question: str) -> bool:
+    return len(_question_parts(asker, question)) <= limits.MESSAGES_PER_CARD
+
+
+def draft_fits(asker: Account, question: str, draft: str) -> bool:
+    return len(draft) <= limits.DRAFT_LENGTH and len(_draft_parts(asker, question, draft)) <= limits.MESSAGES_PER_CARD
+
+
+def invite_card(card: CardId, redeemer: Account, expires_at: float) -> Json:
+    content = (
+        f"{bold(redeemer.username)} used your invite and wants to connect\n"
+        f"-# Contacts can send each other questions. Ignore tells nobody. {_expiry(expires_at)}"
+    )
+    return with_buttons(content, redeemer, card, Action.CONNECT, Action.IGNORE)
+
+
+def _question_parts(asker: Account, question: str) -> list[str]:
+    return _lay_out(f"{bold(asker.username)} has a question for your agent", "", question)
+
+
+def _draft_parts(asker: Account, question: str, draft: str) -> list[str]:
+    asked = quoting.escape(question)
+    reminder = quoting.take(asked, _REMINDER_UNITS)
+    lead = f"-# They asked:\n{quoting.fence(reminder + ('' if reminder == asked else '…'))}\n-# The draft:\n"
+    return _lay_out(f"Your agent drafted a reply to {bold(asker.username)}", lead, draft)
+
+
+def _lay_out(headline: str, lead: str, text: str) -> list[str]:
+    """Splits `text` over messages that each open with the headline. `lead` goes in the first."""
+    room = CONTENT_LIMIT - quoting.units(headline) - _FRAME_UNITS - _FOOTER_UNITS
+    rest = quoting.escape(text)
+    blocks: list[str] = []
+    while rest:
+        before = "" if blocks else lead
+        piece = quoting.take(rest, room - quoting.units(before))
+        blocks.append(before + quoting.fence(piece))
+        rest = rest[len(piece) :]
+    if len(blocks) == 1:
+        return [f"{headline}\n{blocks[0]}"]
+    return [f"{headline} ({number}/{len(blocks)})\n{block}" for number, block in enumerate(blocks, start=1)]
+
+
+def _messages(parts: list[str], footer: str, asker: Account, card: CardId, accept: Action) -> list[Json]:
+    *earlier, last = parts
+    return [
+        *(plain(part, silent=True) for part in earlier),
+        with_buttons(f"{last}\n{footer}", asker, card, accept, Action.DENY, Action.EXPLAIN),
+    ]
+
+
+def _expiry(deadline: float) -> str:
+    return f"Expires <t:{int(deadline)}:R>."

@@ -1,0 +1,112 @@
+"""From the bytes of a request to a verified, typed interaction. Pure."""
+
+import re
+from typing import Annotated, Final
+
+import msgspec
+from msgspec import Meta, Struct
+from nacl.exceptions import BadSignatureError
+from nacl.signing import VerifyKey
+
+from parley_relay.discord.messages import Action, CardId, Subject
+from parley_relay.store.accounts import Account
+from parley_shared import wire
+
+Snowflake = Annotated[str, Meta(pattern=r"\A[0-9]{1,20}\Z")]
+
+_PING, _BUTTON, _MODAL_SUBMIT = 1, 3, 5
+_CUSTOM_ID: Final = re.compile(rf"({'|'.join(Subject)}):([0-9a-f.]+):({'|'.join(Action)}):([0-9a-f]+)")
+
+
+class BadSignature(Exception):
+    pass
+
+
+class User(Struct):
+    """A Discord user. `global_name` is left out on purpose: anyone can type anything there."""
+
+    id: Snowflake
+    username: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]{1,32}\Z")]
+    avatar: Annotated[str, Meta(pattern=r"\A\w{1,64}\Z")] | None = None
+
+    def as_account(self) -> Account:
+        return Account(self.id, self.username, self.avatar)
+
+
+class Ping(Struct, frozen=True):
+    pass
+
+
+class Unrecognised(Struct, frozen=True):
+    """Truly from Discord, but not from one of our cards."""
+
+
+class Press(Struct, frozen=True):
+    """A button press, or the submission of the modal that a button opened."""
+
+    person: Account
+    card: CardId
+    action: Action
+    channel: str
+    message: str
+    reason: str | None = None
+
+
+class _Component(Struct):
+    value: str | None = None
+    component: "_Component | None" = None  # inside a label
+    components: "list[_Component]" = []  # inside an action row
+
+    def text(self) -> str | None:
+        inner = self.component or next(iter(self.components), None)
+        return inner.text() if inner else self.value
+
+
+class _Data(_Component):
+    custom_id: str = ""
+
+
+class _Member(Struct):
+    user: User
+
+
+class _Message(Struct):
+    id: Snowflake
+    channel_id: Snowflake
+
+
+class _Interaction(Struct):
+    type: int
+    data: _Data | None = None
+    user: User | None = None  # in a DM
+    member: _Member | None = None  # in a server
+    message: _Message | None = None
+
+
+_DECODER: Final = msgspec.json.Decoder(_Interaction)
+
+
+def verify_and_parse(body: bytes, *, signature: str, timestamp: str, key: VerifyKey) -> Ping | Press | Unrecognised:
+    """Raises BadSignature before looking at the body, and wire.Malformed after.
+
+    The timestamp's age is not judged: Discord documents no tolerance, and a replay finds its card closed.
+    """
+    try:
+        key.verify(timestamp.encode() + body, bytes.fromhex(signature))
+    except (BadSignatureError, ValueError):
+        raise BadSignature from None
+    interaction = wire.decode(_DECODER, body)
+    return Ping() if interaction.type == _PING else _as_press(interaction) or Unrecognised()
+
+
+def _as_press(interaction: _Interaction) -> Press | None:
+    data, message = interaction.data, interaction.message
+    user = interaction.user or (interaction.member.user if interaction.member else None)
+    if not (data and message and user and (parts := _CUSTOM_ID.fullmatch(data.custom_id))):
+        return None
+    card, action = CardId(Subject(parts[1]), parts[2], parts[4]), Action(parts[3])
+    if interaction.type == _BUTTON:
+        return Press(user.as_account(), card, action, message.channel_id, message.id)
+    if interaction.type == _MODAL_SUBMIT and action is Action.DENY:
+        return Press(user.as_account(), card, action, message.channel_id, message.id, data.text() or None)
+    return None

@@ -1,0 +1,53 @@
+"""Discord's OAuth code grant, used only to learn who someone is."""
+
+import asyncio
+from typing import Final
+from urllib.parse import quote, urlencode
+
+import httpx
+from msgspec import Struct
+
+from parley_relay.discord.interactions import User
+from parley_relay.discord.rest import DiscordError, parse
+from parley_relay.settings import Install, Settings
+from parley_relay.store.accounts import Account
+
+_AT_ONCE: Final = 8  # leaves the rest of the connection pool to cards
+
+
+class _Grant(Struct):
+    access_token: str
+
+
+class OAuth:
+    def __init__(self, http: httpx.AsyncClient, settings: Settings, application_id: str) -> None:
+        self._http = http
+        self._settings = settings
+        self._application_id = application_id
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+
+    def authorize_url(self, state: str) -> str:
+        query = {
+            "response_type": "code",
+            "client_id": self._application_id,
+            "redirect_uri": self._settings.callback_url,
+            "state": state,
+            "prompt": "consent",
+            "scope": "identify",
+        }
+        if self._settings.install is Install.USER:
+            # Installing the app on the account is what lets the bot DM someone outside a shared server.
+            query |= {"scope": "identify applications.commands", "integration_type": "1"}
+        return f"{self._settings.discord_base_url}/oauth2/authorize?{urlencode(query, quote_via=quote)}"
+
+    async def identify(self, code: str) -> Account:
+        """The access token is dropped here, not revoked: revoking it would also uninstall the app."""
+        form = {"grant_type": "authorization_code", "code": code, "redirect_uri": self._settings.callback_url}
+        client = (self._application_id, self._settings.client_secret)
+        try:
+            async with asyncio.timeout(self._settings.timing.delivery), self._turns:
+                grant = parse(await self._http.post("/oauth2/token", data=form, auth=client), _Grant)
+                bearer = {"Authorization": f"Bearer {grant.access_token}"}
+                return parse(await self._http.get("/users/@me", headers=bearer), User).as_account()
+        except (httpx.HTTPError, TimeoutError):
+            raise DiscordError from None

@@ -1,0 +1,150 @@
+"""The relay's settings: from the environment, or else from `.env` in the current folder."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Final
+
+from parley_relay import envfile
+from parley_relay.errors import StartupError
+from parley_relay.store import is_postgres
+from parley_shared import addresses, limits
+from parley_shared.timing import Timing
+
+
+class Install(StrEnum):
+    USER = "user"
+    SERVER = "server"
+
+
+@dataclass(frozen=True)
+class Settings:
+    public_url: str
+    bot_token: str = field(repr=False)
+    client_secret: str = field(repr=False)
+    application_id: str | None = None
+    public_key: str | None = None
+    discord_base_url: str = "https://discord.com"
+    install: Install = Install.USER
+    install_source: str | None = None
+    database: str = field(default="parley.db", repr=False)
+    redis_url: str | None = field(default=None, repr=False)
+    cluster_key: str | None = field(default=None, repr=False)
+    trusted_proxies: tuple[str, ...] = ()
+    metrics_port: int | None = None
+    metrics_host: str = "127.0.0.1"
+    asks_per_minute: int = limits.ASKS_PER_MINUTE
+    logins_per_minute: int = limits.LOGINS_PER_MINUTE
+    wrong_codes_per_account: int = limits.WRONG_CODES_PER_ACCOUNT
+    wrong_codes_per_address: int = limits.WRONG_CODES_PER_ADDRESS
+    discord_requests_per_second: int = limits.DISCORD_REQUESTS_PER_SECOND
+    timing: Timing = field(default_factory=Timing)
+
+    @property
+    def callback_url(self) -> str:
+        return f"{self.public_url}/oauth/callback"
+
+    @property
+    def interactions_url(self) -> str:
+        return f"{self.public_url}/discord/interactions"
+
+
+def _matching(pattern: str, expected: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"it must be {expected}")
+        return value
+
+    return check
+
+
+def _number(highest: int) -> Callable[[str], int]:
+    def check(value: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,10}", value) or not 1 <= int(value) <= highest:
+            raise ValueError(f"it must be a whole number from 1 to {highest}")
+        return int(value)
+
+    return check
+
+
+def _install(value: str) -> Install:
+    return Install(_matching("user|server", "`user` or `server`")(value.lower()))
+
+
+def _proxies(value: str) -> tuple[str, ...]:
+    try:
+        return tuple(str(ipaddress.ip_network(item, strict=False)) for item in value.replace(",", " ").split())
+    except ValueError:
+        raise ValueError("it must list IP addresses or networks, as in 127.0.0.1,172.28.0.0/24") from None
+
+
+def _database(value: str) -> str:
+    if is_postgres(value):
+        return value
+    if "://" in value or value == ":memory:":
+        raise ValueError("it must be the path of a SQLite file, or a postgresql:// URL")
+    return os.path.expanduser(value)  # noqa: PTH111 - Path.expanduser raises for an unknown user
+
+
+_SECRET: Final = _matching(r"[!-~]+", "one word of ASCII, exactly as Discord's portal shows it")
+_RATE: Final = _number(1_000_000_000)
+
+# variable -> (field, parser). A parser's ValueError says what is wrong and never repeats a secret.
+VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
+    "PARLEY_PUBLIC_URL": ("public_url", addresses.canonical),
+    "DISCORD_BOT_TOKEN": ("bot_token", _SECRET),
+    "DISCORD_CLIENT_SECRET": ("client_secret", _SECRET),
+    "DISCORD_APPLICATION_ID": ("application_id", _matching(r"[0-9]{1,20}", "a number")),
+    "DISCORD_PUBLIC_KEY": ("public_key", _matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits")),
+    "DISCORD_BASE_URL": ("discord_base_url", addresses.canonical),
+    "PARLEY_DISCORD_INSTALL": ("install", _install),
+    "PARLEY_INSTALL_SOURCE": (
+        "install_source",
+        _matching(r"[^\x00-\x1f`]+", "a git URL, a wheel's URL or a path"),
+    ),
+    "PARLEY_DATABASE": ("database", _database),
+    "PARLEY_REDIS_URL": (
+        "redis_url",
+        _matching(r"(rediss?|unix)://.+", "a redis://, rediss:// or unix:// URL"),
+    ),
+    "PARLEY_CLUSTER_KEY": ("cluster_key", _matching(r".{16,}", "a random secret of 16 characters or more")),
+    "PARLEY_TRUSTED_PROXIES": ("trusted_proxies", _proxies),
+    "PARLEY_METRICS_PORT": ("metrics_port", _number(65_535)),
+    "PARLEY_METRICS_HOST": ("metrics_host", str),
+    "PARLEY_ASKS_PER_MINUTE": ("asks_per_minute", _RATE),
+    "PARLEY_LOGINS_PER_MINUTE": ("logins_per_minute", _RATE),
+    "PARLEY_WRONG_CODES_PER_ACCOUNT": ("wrong_codes_per_account", _RATE),
+    "PARLEY_WRONG_CODES_PER_ADDRESS": ("wrong_codes_per_address", _RATE),
+    "PARLEY_DISCORD_REQUESTS_PER_SECOND": ("discord_requests_per_second", _RATE),
+    "PARLEY_TIMING": ("timing", Timing.parse),
+}
+REQUIRED: Final = ("PARLEY_PUBLIC_URL", "DISCORD_BOT_TOKEN", "DISCORD_CLIENT_SECRET")
+
+
+def load() -> Settings:
+    return parse({**envfile.read(Path(".env")), **{name: value for name, value in os.environ.items() if value}})
+
+
+def parse(values: Mapping[str, str]) -> Settings:
+    """Raises StartupError, naming every variable that is missing or wrong."""
+    fields, problems = {}, []
+    for name, (attribute, parser) in VARIABLES.items():
+        if value := values.get(name, "").strip():
+            try:
+                fields[attribute] = parser(value)
+            except ValueError as error:
+                problems.append(f"{name} is wrong: {error}.")
+        elif name in REQUIRED:
+            problems.append(f"{name} is not set. Put it in the environment or .env, or run `parley-relay setup`.")
+    if "redis_url" in fields:
+        if not is_postgres(fields.get("database", "")):
+            problems.append("PARLEY_DATABASE must be a postgresql:// URL when PARLEY_REDIS_URL is set.")
+        if not values.get("PARLEY_CLUSTER_KEY", "").strip():
+            problems.append("PARLEY_CLUSTER_KEY is not set. With PARLEY_REDIS_URL, give every node the same secret.")
+    if problems:
+        raise StartupError("\n".join(problems))
+    return Settings(**fields)
