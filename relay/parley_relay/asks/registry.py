@@ -1,0 +1,145 @@
+"""The asks that this node holds, and the way to those that it does not."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar, cast
+
+from parley_relay import metrics
+from parley_relay.asks import events as on
+from parley_relay.asks import requests
+from parley_relay.asks.driver import Driver
+from parley_relay.bus import NoAnswer, NoListener
+from parley_relay.bus import messages as bus
+from parley_relay.errors import OverLimit, Unavailable
+from parley_relay.lease import Lease, node_address
+from parley_relay.services import Services
+from parley_relay.store.accounts import Account
+from parley_relay.store.asks import AskRow
+from parley_shared import limits
+
+R = TypeVar("R")
+
+
+class UnknownAsk(Exception):
+    """It has ended and been forgotten, or never was."""
+
+
+class Registry:
+    def __init__(self, services: Services, lease: Lease) -> None:
+        self._services = services
+        self._lease = lease
+        self._drivers: dict[str, Driver] = {}
+        self._arriving: set[str] = set()  # their rows may name this node, though their drivers are yet to come
+        self._askers_of: dict[str, dict[str, str]] = {}  # recipient -> key -> asker
+        self._paused = False
+
+    async def start(self, key: str, asker: Account, owner: Account, deadline: float) -> None:
+        """Begins a new ask. Does nothing if another connection has just begun the same one."""
+        if self._holds(key):
+            return
+        row = AskRow(key, asker.id, owner.id, deadline, self._lease.node)
+        self._check_room_for(row)
+        with self._arrival(key):
+            self._askers_of.setdefault(owner.id, {})[key] = asker.id  # counts while the row is being written
+            try:
+                if await self._services.store.asks.create(row):
+                    self._hold(row, asker, owner)
+            finally:
+                if key not in self._drivers:
+                    self._uncount(row)
+
+    async def send(self, request: bus.ToAsk[R], timeout: float) -> R:
+        """Reaches the ask wherever it is, taking it over if its node has gone.
+
+        Raises NoAnswer while its node is silent but may yet be alive.
+        """
+        if request.key not in self._drivers:
+            row = await self._services.store.asks.get(request.key)
+            if row is None:
+                raise UnknownAsk
+            if row.node == self._lease.node or row.node not in self._lease.live:
+                await self._take_over(row.key)
+            if row.key not in self._drivers and row.node:
+                return await self._services.bus.call(node_address(row.node), request, timeout)
+        return cast(R, await self.serve(cast(bus.AnyRequest, request)))
+
+    async def serve(self, request: bus.AnyRequest) -> bus.AnyReply:
+        if isinstance(request, bus.ToAsk) and (driver := self._drivers.get(request.key)):
+            return await requests.serve(driver, request)
+        raise NoListener
+
+    async def sever(self, rows: list[AskRow]) -> None:
+        """An ask that misses this still ends at its next gate, where contact is checked again."""
+
+        async def tell(row: AskRow) -> None:
+            with suppress(UnknownAsk, NoAnswer, Unavailable):
+                await self.send(bus.Sever(row.key), self._services.timing.acknowledge)
+
+        await asyncio.gather(*map(tell, rows))
+
+    async def adopt_orphans(self) -> None:
+        for key in await self._services.store.asks.held_outside(self._lease.live - {self._lease.node}):
+            await self._take_over(key)
+
+    async def pause(self) -> None:
+        self._paused = True
+        await asyncio.gather(*(driver.pause() for driver in self._drivers.values()))
+
+    def _check_room_for(self, row: AskRow) -> None:
+        askers = [
+            asker
+            for key, asker in self._askers_of.get(row.recipient, {}).items()
+            if key not in self._drivers or self._drivers[key].ask.ending is None
+        ]
+        if askers.count(row.asker) >= limits.ASKS_PER_PAIR:
+            raise OverLimit(f"The limit is {limits.ASKS_PER_PAIR} open questions to one person. Wait for one to end.")
+        if len(askers) >= limits.ASKS_PER_RECIPIENT:
+            raise OverLimit(f"They have the limit of {limits.ASKS_PER_RECIPIENT} open questions. Try again later.")
+
+    async def _take_over(self, key: str) -> None:
+        if self._holds(key) or self._paused:
+            return
+        store = self._services.store
+        with self._arrival(key):
+            if (row := await store.asks.take_over(key, self._lease.node, self._lease.lapsed_before)) is None:
+                return
+            asker = await store.accounts.get(row.asker) or Account(row.asker, "someone")
+            owner = await store.accounts.get(row.recipient) or Account(row.recipient, "someone")
+            connected = await store.contacts.connected(row.asker, row.recipient)
+            driver = self._hold(row, asker, owner)
+        metrics.ASKS_ADOPTED.inc()
+        if row.ending:
+            driver.post(on.Recalled(row.ending))
+        else:
+            driver.post(on.Interrupted() if connected else on.Severed())
+
+    def _holds(self, key: str) -> bool:
+        return key in self._drivers or key in self._arriving
+
+    @contextmanager
+    def _arrival(self, key: str) -> Iterator[None]:
+        self._arriving.add(key)
+        try:
+            yield
+        finally:
+            self._arriving.remove(key)
+
+    def _hold(self, row: AskRow, asker: Account, owner: Account) -> Driver:
+        self._drivers[row.key] = driver = Driver(self._services, row, asker, owner, self._drop)
+        self._askers_of.setdefault(row.recipient, {})[row.key] = row.asker
+        driver.paused = self._paused
+        metrics.ASKS_HELD.inc()
+        return driver
+
+    def _drop(self, driver: Driver) -> None:
+        if self._drivers.get(driver.row.key) is driver:
+            del self._drivers[driver.row.key]
+            self._uncount(driver.row)
+            metrics.ASKS_HELD.dec()
+
+    def _uncount(self, row: AskRow) -> None:
+        askers = self._askers_of[row.recipient]
+        del askers[row.key]
+        if not askers:
+            del self._askers_of[row.recipient]

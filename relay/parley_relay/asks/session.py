@@ -1,0 +1,123 @@
+"""The relay's end of `/v1/ask`: admits a question, then follows it for the asker."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+
+from parley_relay.asks.registry import Registry, UnknownAsk
+from parley_relay.bus import BusDown, NoAnswer
+from parley_relay.bus import messages as bus
+from parley_relay.contacts import resolve
+from parley_relay.discord import cards
+from parley_relay.errors import OverLimit, Refusal, Unavailable
+from parley_relay.link import HangUp, Link
+from parley_relay.rates import PerMinute
+from parley_relay.rooms import is_online
+from parley_relay.services import Services
+from parley_relay.store.accounts import Account
+from parley_shared import limits, wire
+from parley_shared.outcomes import Cause
+
+
+class Sessions:
+    def __init__(self, services: Services, registry: Registry) -> None:
+        self._services = services
+        self._registry = registry
+        self._rate = PerMinute(services.settings.asks_per_minute, "questions")
+        self._sockets: Counter[str] = Counter()
+
+    async def host(self, link: Link, asker: Account) -> None:
+        if self._sockets[asker.id] >= limits.SOCKETS_PER_ASKER:
+            raise HangUp(
+                wire.Close.TOO_MANY_SOCKETS,
+                f"The limit is {limits.SOCKETS_PER_ASKER} asks connected at once.",
+            )
+        self._sockets[asker.id] += 1
+        try:
+            ask = await link.opening(wire.FROM_ASKER, wire.Ask, self._services.timing.request)
+            key = f"{asker.id}.{ask.id}"
+            if refused := await self._admit(key, asker, ask):
+                await link.send(refused)
+            else:
+                await self._converse(link, key, ask.question)
+        finally:
+            self._sockets[asker.id] -= 1
+            if not self._sockets[asker.id]:
+                del self._sockets[asker.id]
+
+    async def _admit(self, key: str, asker: Account, ask: wire.Ask) -> wire.Ended | None:
+        """Starts the ask unless it exists already. Gives its ending if it cannot start."""
+        contact = None
+        try:
+            _check_question(asker, ask)
+            if ask.resumed or await self._services.store.asks.get(key):
+                return None
+            # Contact first: nobody else may learn from a presence or a limit that this person exists.
+            contact = await resolve(self._services.store, asker, ask.to)
+            if not self._services.bus.up:
+                raise BusDown
+            self._rate.spend(asker.id)
+            if not await is_online(self._services, contact.id):
+                return wire.Ended.because(Cause.NO_RESPONDER, contact.username)
+            await self._registry.start(key, asker, contact, time.time() + ask.timeout)
+        except Refusal as refusal:
+            return wire.Ended.because(Cause(refusal.code), contact.username if contact else None, refusal.message)
+        return None
+
+    async def _converse(self, link: Link, key: str, question: str) -> None:
+        following = self._services.background.spawn(self._follow(link, key, question))
+        try:
+            frame = await link.receive(wire.FROM_ASKER)
+            if isinstance(frame, wire.Cancel):
+                await self._tell(bus.Cancel(key))
+                frame = await link.receive(wire.FROM_ASKER)
+            if not isinstance(frame, wire.Ack):
+                raise HangUp(wire.Close.BAD_FRAME, "After `ask` come at most one `cancel`, then `ack`.")
+            if following.done():
+                await self._tell(bus.Collect(key))
+        finally:
+            following.cancel()
+
+    async def _follow(self, link: Link, key: str, question: str) -> None:
+        seen = None
+        while isinstance(view := await self._watch(key, question, seen), wire.Progress):
+            if view.stage != seen:
+                seen = view.stage
+                await link.send(view)
+        await link.send(view)
+
+    async def _watch(self, key: str, question: str, seen: str | None) -> bus.View:
+        """Waits out a takeover, or a fault of the database or the bus, for the grace period."""
+        loop, timing = asyncio.get_running_loop(), self._services.timing
+        give_up_at = None
+        while True:
+            try:
+                return await self._registry.send(bus.Watch(key, question, seen), timing.poll + timing.acknowledge)
+            except UnknownAsk:
+                return wire.Ended.because(Cause.ABANDONED)
+            except (NoAnswer, Unavailable) as error:
+                give_up_at = give_up_at or loop.time() + timing.grace
+                if loop.time() > give_up_at:
+                    fault = error if isinstance(error, Unavailable) else BusDown()
+                    return wire.Ended.because(fault.cause, detail=fault.message)
+                await asyncio.sleep(timing.retry)
+
+    async def _tell(self, request: bus.Cancel | bus.Collect) -> None:
+        """If this is lost, the ask finds its asker gone a grace period later."""
+        with suppress(UnknownAsk, NoAnswer, Unavailable):
+            await self._registry.send(request, self._services.timing.acknowledge)
+
+
+def _check_question(asker: Account, ask: wire.Ask) -> None:
+    if not ask.question.strip():
+        raise Refusal(Cause.BAD_QUESTION, "The question is empty. Say what you want to ask.")
+    if len(ask.question) > limits.QUESTION_LENGTH:
+        raise OverLimit(f"The limit for a question is {limits.QUESTION_LENGTH:,} characters. Shorten it.")
+    if not cards.question_fits(asker, ask.question):
+        raise OverLimit(
+            f"With its invisible characters spelt out, the question passes the limit of "
+            f"{limits.MESSAGES_PER_CARD} Discord messages. Remove them, or shorten it."
+        )
+    if not limits.SHORTEST_TIMEOUT <= ask.timeout <= limits.LONGEST_TIMEOUT:
+        raise OverLimit("The limits for a timeout are 1 second and 1 hour.")

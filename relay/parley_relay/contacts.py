@@ -1,0 +1,45 @@
+"""An account's contacts: finding one by name, listing them, and removing one."""
+
+import asyncio
+import unicodedata
+
+from parley_relay.asks.registry import Registry
+from parley_relay.errors import NotAContact, Refusal
+from parley_relay.rooms import is_online
+from parley_relay.services import Services
+from parley_relay.store import Store
+from parley_relay.store.accounts import Account
+from parley_shared import api
+from parley_shared.outcomes import Cause
+
+
+async def resolve(store: Store, account: Account, typed: str) -> Account:
+    """Looks among the account's own contacts only, so the answer says nothing about anyone else."""
+    name = unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower()
+    matches = await store.contacts.named(account.id, name) if name.isprintable() else []
+    if not matches:
+        raise NotAContact
+    if len(matches) > 1:
+        raise Refusal(
+            Cause.AMBIGUOUS_NAME,
+            "Two of your contacts were last seen under that name. "
+            "Ask the one who has since changed theirs to run `parley login` again.",
+            409,
+        )
+    return matches[0]
+
+
+async def list_contacts(services: Services, account: Account) -> api.ContactList:
+    people = await services.store.contacts.of(account.id)
+    presence = await asyncio.gather(*(is_online(services, person.id) for person in people))
+    return api.ContactList(
+        [api.Person(person.id, person.username, online) for person, online in zip(people, presence, strict=True)]
+    )
+
+
+async def remove(services: Services, registry: Registry, account: Account, name: str) -> api.Removed:
+    contact = await resolve(services.store, account, name)
+    await services.store.contacts.sever(account.id, contact.id)
+    rows = await services.store.asks.open_with(account.id)
+    await registry.sever([row for row in rows if contact.id in (row.asker, row.recipient)])
+    return api.Removed(contact.id, contact.username)

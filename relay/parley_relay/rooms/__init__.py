@@ -1,0 +1,25 @@
+"""One room for each account whose responder is connected. Asks reach it over the bus, from any node."""
+
+from contextlib import suppress
+
+from parley_relay.bus import BusDown, NoAnswer
+from parley_relay.bus.messages import Dismiss, WhoIsThere
+from parley_relay.services import Services
+
+
+def room_address(account_id: str) -> str:
+    return f"room:{account_id}"
+
+
+async def is_online(services: Services, account_id: str) -> bool:
+    """Raises BusDown rather than guess."""
+    try:
+        await services.bus.call(room_address(account_id), WhoIsThere(), services.timing.acknowledge)
+    except NoAnswer:
+        return False
+    return True
+
+
+async def dismiss(services: Services, account_id: str, token_hash: str | None) -> None:
+    with suppress(NoAnswer, BusDown):
+        await services.bus.call(room_address(account_id), Dismiss(token_hash), services.timing.acknowledge)

@@ -1,0 +1,78 @@
+"""Decides which responder holds an account's one place."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+from parley_relay import metrics
+from parley_relay.bus import BusDown, NoAnswer
+from parley_relay.bus.messages import Claim, Holder, WhoIsThere
+from parley_relay.link import HangUp, Link
+from parley_relay.rooms import room_address
+from parley_relay.rooms.room import Room
+from parley_relay.services import Services
+from parley_relay.store.accounts import Account
+from parley_shared import wire
+
+
+async def host_responder(services: Services, link: Link, account: Account, token_hash: str) -> None:
+    """Runs one `/v1/listen` connection to its end."""
+    hello = await link.opening(wire.FROM_RESPONDER, wire.Hello, services.timing.request)
+    address = room_address(account.id)
+    room = Room(services, link, token_hash, await _rank(services, address, hello))
+    metrics.RESPONDERS.inc()
+    try:
+        await _move_in(services, address, room)
+        await link.send(wire.Welcome(account.username))
+        await _drop_ended(services, link, account, hello.holding)
+        await room.read()
+    finally:
+        metrics.RESPONDERS.dec()
+        room.close()
+        services.bus.leave(address, room.serve)
+
+
+async def _rank(services: Services, address: str, hello: wire.Hello) -> Holder:
+    """A newly started responder outranks any other; a reconnecting one only its own dead link."""
+    since = time.time()
+    with suppress(NoAnswer, BusDown):
+        present = await services.bus.call(address, WhoIsThere(), services.timing.acknowledge)
+        if not hello.displace and present.responder != hello.responder:
+            raise HangUp(wire.Close.PLACE_TAKEN, "Another responder holds this account's place.")
+        since = max(since, present.rank[0] + 0.001)  # whatever the nodes' clocks say
+    return Holder(hello.responder, (since, secrets.token_hex(4)))
+
+
+async def _move_in(services: Services, address: str, room: Room) -> None:
+    if previous := await services.bus.listen(address, room.serve):
+        with suppress(NoAnswer):
+            stays = await previous(Claim(room.holder))
+            if isinstance(stays, Holder) and stays != room.holder:  # a later arrival overtook us
+                await services.bus.listen(address, previous)
+                await room.contest(stays)
+                return
+    services.background.spawn(_tell_other_nodes(services, address, room))
+
+
+async def _tell_other_nodes(services: Services, address: str, room: Room) -> None:
+    """Comes after listening, so of two that arrive at once on different nodes, at least one hears the other."""
+    while room.is_open:
+        try:
+            await room.contest(
+                await services.bus.call_elsewhere(address, Claim(room.holder), services.timing.acknowledge)
+            )
+        except BusDown:
+            await asyncio.sleep(services.timing.poll / 5)
+            continue
+        except NoAnswer:
+            pass
+        return
+
+
+async def _drop_ended(services: Services, link: Link, account: Account, holding: tuple[str, ...]) -> None:
+    """Stops the handlers of asks that ended while the responder was away."""
+    if holding:
+        still_open = {row.key for row in await services.store.asks.open_with(account.id)}
+        for key in set(holding) - still_open:
+            await link.send(wire.Drop(key))
