@@ -1,0 +1,3 @@
+from parley_relay.main import main
+
+main()

@@ -1,0 +1,124 @@
+"""Logging in through Discord, and logging out.
+
+The CLI that begins a login keeps a PKCE verifier. Whoever signs in gets a code in their own browser, and only
+that verifier can exchange it. So forwarding a login link gains nothing: its code never reaches the sender.
+"""
+
+import asyncio
+import secrets
+import time
+from typing import Final
+
+from msgspec import Struct
+
+from parley_relay import codes, rooms
+from parley_relay.asks.registry import Registry
+from parley_relay.discord import messages, wording
+from parley_relay.discord.oauth import OAuth
+from parley_relay.discord.rest import DiscordError
+from parley_relay.errors import Refusal
+from parley_relay.rates import PerMinute
+from parley_relay.services import Services
+from parley_relay.settings import Install
+from parley_relay.store.accounts import Account
+from parley_shared import api, limits
+
+_CODE_LENGTH: Final = 20
+_NO_ROUTE, _BLOCKED = 50278, 50007
+
+
+class SignIn(Struct, frozen=True):
+    """How a visit to Discord ended, and where the CLI is listening, if it is."""
+
+    port: int | None
+    code: str | None = None
+    error: str | None = None
+
+
+class Accounts:
+    def __init__(self, services: Services, oauth: OAuth, registry: Registry) -> None:
+        self._services = services
+        self._store = services.store.accounts
+        self._oauth = oauth
+        self._registry = registry
+        self._logins = PerMinute(services.settings.logins_per_minute, "logins from one address")
+        self._test_dms = PerMinute(limits.TEST_DMS_PER_MINUTE, "test DMs")
+
+    async def begin_login(self, request: api.BeginLogin, address: str) -> api.LoginBegun:
+        self._logins.spend(address)
+        state = secrets.token_urlsafe(24)
+        expires_at = time.time() + limits.LOGIN_LIFETIME
+        await self._store.begin_login(codes.digest(state), request.challenge, request.port, expires_at)
+        return api.LoginBegun(self._oauth.authorize_url(state))
+
+    async def return_from_discord(self, state: str, discord_code: str | None) -> SignIn:
+        if (begun := await self._store.spend_state(codes.digest(state), time.time())) is None:
+            return SignIn(None, error="expired")
+        challenge, port = begun
+        if not discord_code:
+            return SignIn(port, error="access_denied")
+        try:
+            person = await self._oauth.identify(discord_code)
+        except DiscordError:
+            return SignIn(port, error="discord_failed")
+        code = codes.new_code(_CODE_LENGTH)
+        await self._store.issue_code(codes.digest(code), challenge, person, time.time() + limits.LOGIN_LIFETIME)
+        return SignIn(port, code)
+
+    async def finish_login(self, request: api.FinishLogin) -> api.LoggedIn:
+        code_hash, challenge = (
+            codes.digest(codes.as_issued(request.code)),
+            api.challenge_for(request.verifier),
+        )
+        if (person := await self._store.spend_code(code_hash, challenge, time.time())) is None:
+            raise Refusal(
+                "bad_code",
+                "That code is mistyped, used, over 10 minutes old, or from a login begun elsewhere. "
+                "Check it, or run `parley login` again.",
+            )
+        token = f"parley_{secrets.token_urlsafe(32)}"
+        account = await self._store.log_in(person, codes.digest(token))
+        welcome = await self._try_dm(account, wording.welcome(account.username))
+        return api.LoggedIn(token, account.id, account.username, welcome)
+
+    async def authenticate(self, token_hash: str) -> Account:
+        if (account := await self._store.by_token(token_hash)) is None:
+            raise Refusal("not_logged_in", "The relay does not know this login. Run `parley login`.", 401)
+        return account
+
+    async def describe(self, account: Account) -> api.Person:
+        return api.Person(account.id, account.username, await rooms.is_online(self._services, account.id))
+
+    async def send_test_dm(self, account: Account) -> api.Delivery:
+        self._test_dms.spend(account.id)
+        return await self._try_dm(account, wording.TEST_DM)
+
+    async def log_out(self, account: Account, token_hash: str) -> None:
+        await self._store.revoke(token_hash)
+        await rooms.dismiss(self._services, account.id, token_hash)
+
+    async def delete(self, account: Account) -> None:
+        await self._store.delete(account.id)
+        await self._registry.sever(await self._services.store.asks.open_with(account.id))
+        await rooms.dismiss(self._services, account.id, None)
+
+    async def _try_dm(self, account: Account, text: str) -> api.Delivery:
+        """Only a real send shows whether Discord lets the bot reach someone."""
+        try:
+            async with asyncio.timeout(self._services.timing.delivery):
+                await self._services.messenger.send(account, messages.plain(text))
+        except DiscordError as error:
+            return api.Delivery(False, self._advice(error.code))
+        except TimeoutError:
+            return api.Delivery(False, self._advice(None))
+        return api.Delivery(True)
+
+    def _advice(self, code: int | None) -> str:
+        in_server = "join a server that the bot is in, and allow Direct Messages in that server's Privacy Settings"
+        if code == _BLOCKED:
+            return "Unblock the bot in Discord, and allow DMs from it."
+        if code != _NO_ROUTE:
+            return "Discord may be having trouble. Try again later, and tell the relay's operator if this lasts."
+        if self._services.settings.install is Install.SERVER:
+            return f"To allow DMs, {in_server}."
+        return f"To allow DMs, log in again and let Discord add the app to your account; or {in_server}."

@@ -1,0 +1,114 @@
+"""Becoming contacts: one person makes a code, the other spends it, and the first presses Connect."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from parley_relay import codes
+from parley_relay.bus.messages import CardClosed, Unmoved, Verdict
+from parley_relay.discord import cards, wording
+from parley_relay.discord.interactions import Press
+from parley_relay.discord.messages import Action, CardId, Subject
+from parley_relay.discord.messenger import Sent
+from parley_relay.discord.rest import DiscordError
+from parley_relay.errors import OverLimit, Refusal, StorageFailed
+from parley_relay.services import Services
+from parley_relay.store.accounts import Account
+from parley_relay.store.invites import Invite
+from parley_shared import api, limits
+
+
+class DeadCode(Refusal):
+    def __init__(self) -> None:
+        message = "That invite is mistyped, used or expired. Check it, or ask for a new one (`parley invite`)."
+        super().__init__("bad_code", message, 404)
+
+
+class Invites:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._store = services.store.invites
+        self._creating: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def create(self, inviter: Account) -> api.Invite:
+        async with self._creating.setdefault(inviter.id, asyncio.Lock()):
+            if await self._store.count_live(inviter.id, time.time()) >= limits.LIVE_INVITES:
+                raise OverLimit(f"The limit is {limits.LIVE_INVITES} live invites. Use one, or let one expire.")
+            expires_at = int(time.time()) + limits.INVITE_LIFETIME
+            while True:
+                code = codes.new_code(codes.INVITE_LENGTH)
+                if await self._store.create(codes.digest(code), secrets.token_hex(8), inviter.id, expires_at):
+                    return api.Invite(code, f"{self._services.settings.public_url}/i/{code}", expires_at)
+
+    async def join(self, redeemer: Account, typed_code: str, address: str) -> api.Joined:
+        store = self._services.store
+        invite = await self._look_up(redeemer, typed_code, address)
+        if (inviter := await store.accounts.get(invite.inviter)) is None:
+            raise DeadCode
+        if inviter.id == redeemer.id:
+            raise Refusal("own_code", "That is your own invite. Send it to a friend; it is still unspent.", 409)
+        if await store.contacts.connected(redeemer.id, inviter.id):
+            message = f"You and {inviter.username} are contacts already. Try `parley ask`; the invite is unspent."
+            raise Refusal("already_contacts", message, 409)
+
+        card = CardId(Subject.INVITE, invite.id, secrets.token_hex(8))
+        if not await self._store.claim(invite.id, redeemer.id, card.nonce, time.time()):
+            raise DeadCode
+        sent = await self._post_card(card, inviter, redeemer, invite.expires_at)
+        await self._store.record_card(invite.id, sent.channel_id, sent.id)
+        return api.Joined(inviter.id, inviter.username, invite.expires_at)
+
+    async def decide(self, press: Press) -> Verdict | None:
+        """None if the card is not open."""
+        invite = await self._store.get(press.card.request, time.time())
+        if invite is None or invite.redeemer is None or invite.card != press.card.nonce:
+            return None
+        if press.person.id != invite.inviter:
+            return Unmoved(wording.NOT_YOURS)
+        if press.action not in (Action.CONNECT, Action.IGNORE):
+            return Unmoved(wording.UNKNOWN_BUTTON)
+
+        connect = press.action is Action.CONNECT
+        redeemer = await self._services.store.accounts.get(invite.redeemer)
+        if redeemer is None or not await self._store.settle(invite.id, press.card.nonce, connect=connect):
+            return None
+        if not connect:
+            return CardClosed(wording.ignored(redeemer.username))
+        self._services.messenger.notify(redeemer, wording.connected(press.person.username))
+        return CardClosed(wording.connected(redeemer.username))
+
+    async def sweep(self) -> None:
+        for channel, message in await self._store.sweep(time.time()):
+            self._services.background.spawn(self._services.messenger.blank(channel, message, wording.INVITE_EXPIRED))
+
+    async def _look_up(self, redeemer: Account, typed_code: str, address: str) -> Invite:
+        settings, guess = self._services.settings, secrets.token_hex(16)
+        by_account, by_address = await self._store.record_guess(guess, redeemer.id, address, time.time())
+        for count, limit, whose in (
+            (by_account, settings.wrong_codes_per_account, "account"),
+            (by_address, settings.wrong_codes_per_address, "address"),
+        ):
+            if count > limit:
+                await self._store.forgive_guess(guess)
+                raise OverLimit(f"The limit is {limit} wrong codes an hour from one {whose}. Try again later.")
+        invite = await self._store.spendable(codes.digest(codes.as_issued(typed_code)), time.time())
+        if invite is None:
+            raise DeadCode
+        await self._store.forgive_guess(guess)
+        return invite
+
+    async def _post_card(self, card: CardId, inviter: Account, redeemer: Account, expires_at: float) -> Sent:
+        try:
+            async with asyncio.timeout(self._services.timing.delivery):
+                return await self._services.messenger.send(inviter, cards.invite_card(card, redeemer, expires_at))
+        except (DiscordError, TimeoutError):
+            with suppress(StorageFailed):  # the claim lapses by itself
+                await self._store.unclaim(card.request, card.nonce)
+            raise Refusal(
+                "undeliverable",
+                "Discord would not take the inviter's card, so the invite is still unspent. "
+                "Ask them to run `parley doctor`, then try again.",
+                502,
+            ) from None

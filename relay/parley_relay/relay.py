@@ -1,0 +1,118 @@
+"""Puts one node together, and keeps it tidy while it runs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Final
+
+from nacl.signing import VerifyKey
+
+from parley_relay.accounts import Accounts
+from parley_relay.asks.registry import Registry
+from parley_relay.asks.session import Sessions
+from parley_relay.background import Background
+from parley_relay.bus import Bus
+from parley_relay.bus.memory import MemoryBus
+from parley_relay.discord import application
+from parley_relay.discord.messenger import Messenger
+from parley_relay.discord.oauth import OAuth
+from parley_relay.discord.pacing import Pacer
+from parley_relay.discord.rest import Rest, http_client
+from parley_relay.errors import StartupError, StorageFailed
+from parley_relay.invites import Invites
+from parley_relay.lease import Lease, node_address
+from parley_relay.presses import Presses
+from parley_relay.services import Services
+from parley_relay.settings import Settings
+from parley_relay.store import Store
+
+_LAPSED_NODE_SECONDS: Final = 3_600
+
+
+class Relay:
+    def __init__(self, services: Services, oauth: OAuth, pacer: Pacer, public_key: str) -> None:
+        self.services = services
+        self.verify_key = VerifyKey(bytes.fromhex(public_key))
+        self.lease = Lease(services.store.nodes, services.timing.lease, alone=not services.settings.redis_url)
+        self.registry = Registry(services, self.lease)
+        self.sessions = Sessions(services, self.registry)
+        self.accounts = Accounts(services, oauth, self.registry)
+        self.invites = Invites(services)
+        self.presses = Presses(services, self.registry, self.invites)
+        self.stopping = False
+        self._pacer = pacer
+
+    async def start(self) -> None:
+        await self.services.bus.listen(node_address(self.lease.node), self.registry.serve)
+        try:
+            await self._renew()
+        except StorageFailed as error:
+            raise StartupError(f"PARLEY_DATABASE cannot be written to ({error.__cause__}).") from error
+        self._every(self.lease.interval, self._renew)
+        self._every(self.lease.interval, self.registry.adopt_orphans)
+        self._every(2 * self.services.timing.grace, self._sweep)
+
+    async def prepare_to_stop(self) -> None:
+        """Asks are not handed over: their CLIs resubmit them. This only waits out what could not be redone."""
+        self.stopping = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.services.timing.acknowledge):
+                await self.registry.pause()
+
+    async def stop(self) -> None:
+        await self.services.background.close()
+        with suppress(StorageFailed):
+            await self.lease.resign()
+
+    async def _renew(self) -> None:
+        await self.lease.renew()
+        self._pacer.per_second = max(1, self.services.settings.discord_requests_per_second // len(self.lease.live))
+
+    async def _sweep(self) -> None:
+        store, now = self.services.store, time.time()
+        await self.invites.sweep()
+        await store.accounts.sweep(now)
+        await store.asks.sweep(now)
+        await store.nodes.sweep(now - _LAPSED_NODE_SECONDS)
+
+    def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+        async def repeat() -> None:
+            while True:
+                with suppress(StorageFailed):
+                    await chore()
+                await asyncio.sleep(seconds)
+
+        self.services.background.spawn(repeat())
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Relay]:
+    async with AsyncExitStack() as stack:
+        http = await stack.enter_async_context(http_client(settings.discord_base_url, settings.public_url))
+        pacer = Pacer(settings.discord_requests_per_second)
+        rest = Rest(http, settings.bot_token, pacer)
+        app = await application.identify(rest, settings)
+
+        store = await Store.open(settings.database)
+        stack.push_async_callback(store.close)
+        bus = await _open_bus(settings)
+        stack.push_async_callback(bus.close)
+
+        background = Background()
+        messenger = Messenger(rest, store.accounts, settings.timing, background)
+        services = Services(settings, store, bus, messenger, background)
+        relay = Relay(services, OAuth(http, settings, app.id), pacer, app.verify_key)
+        stack.push_async_callback(relay.stop)
+        await relay.start()
+        yield relay
+
+
+async def _open_bus(settings: Settings) -> Bus:
+    if not (settings.redis_url and settings.cluster_key):
+        return MemoryBus()
+    try:
+        from parley_relay.bus.redis import RedisBus
+    except ImportError:
+        raise StartupError("PARLEY_REDIS_URL is set: install Parley with its `cluster` extra.") from None
+    return await RedisBus.open(settings.redis_url, settings.cluster_key, settings.timing)

@@ -1,0 +1,1 @@
+"""The routes. They check and translate; the work is done elsewhere."""

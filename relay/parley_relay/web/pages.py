@@ -1,0 +1,59 @@
+"""The few pages that the relay shows a browser. None has a script."""
+
+from html import escape
+from typing import Final
+
+from starlette.responses import HTMLResponse
+
+HEADERS: Final = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+    "Cache-Control": "no-store",
+}
+
+_STYLE: Final = """
+:root { color-scheme: light dark; --panel: #8881; --edge: #8884; }
+body { font: 17px/1.55 system-ui, sans-serif; max-width: 42rem; margin: 3rem auto; padding: 0 1.25rem; }
+h1 { font-size: 1.7rem; line-height: 1.2; }
+h2 { font-size: 1.1rem; margin: 2rem 0 .4rem; }
+p { margin: .6rem 0; }
+code, pre { font: .9em/1.5 ui-monospace, monospace; }
+pre { background: var(--panel); border: 1px solid var(--edge); border-radius: 8px; padding: .8rem 1rem;
+      white-space: pre-wrap; overflow-wrap: anywhere; user-select: all; }
+pre.code { font-size: 1.4rem; text-align: center; }
+.warning { border-left: 4px solid #e5484d; padding-left: 1rem; }
+"""
+
+_LOGIN_FAILURES: Final = {
+    "access_denied": "The login was cancelled on Discord.",
+    "discord_failed": "Discord did not confirm who you are. If this happens again, tell the relay's operator.",
+}
+
+
+def page(title: str, body: str, status: int = 200) -> HTMLResponse:
+    """`body` is HTML, so its author escapes what goes into it."""
+    return HTMLResponse(
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>{body}</html>",
+        status,
+        HEADERS,
+    )
+
+
+def login_code(code: str) -> HTMLResponse:
+    grouped = "-".join(code[start : start + 5] for start in range(0, len(code), 5))
+    return page(
+        "Finish logging in to Parley",
+        "<p>Type this code in the terminal where you ran <code>parley login</code>. It works once, for 10 minutes.</p>"
+        f'<pre class="code" id="code">{escape(grouped)}</pre>'
+        '<p class="warning"><strong>Never share this code.</strong> If someone sent you the link that led here, '
+        "close this page: with the code, they would be logged in as you.</p>",
+    )
+
+
+def login_failed(error: str | None) -> HTMLResponse:
+    why = _LOGIN_FAILURES.get(error or "", "This login link has been used, or is over 10 minutes old.")
+    return page("Not logged in", f"<p>{escape(why)} Run <code>parley login</code> to start again.</p>", 400)
