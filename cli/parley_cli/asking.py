@@ -1,0 +1,127 @@
+"""The asker's end of `/v1/ask`: one question, carried through dropped links and restarts to its ending."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterator
+
+from parley_cli import backoff
+from parley_cli.credentials import Credentials
+from parley_cli.sockets import LinkDown, Socket, open_socket
+from parley_shared import limits, wire
+from parley_shared.outcomes import Cause
+from parley_shared.timing import Timing
+
+RECONNECTING = "reconnecting"  # a stage of the CLI's own
+
+
+class Asking:
+    """Times are the wall clock's, which unlike the monotonic one runs on while a laptop sleeps."""
+
+    def __init__(
+        self,
+        credentials: Credentials,
+        to: str,
+        question: str,
+        timeout: float,
+        timing: Timing,
+        on_stage: Callable[[str, str | None], None],
+    ) -> None:
+        self.id = os.urandom(16).hex()
+        self._credentials = credentials
+        self._to = to
+        self._question = question
+        self._timeout = timeout
+        self._timing = timing
+        self._on_stage = on_stage
+        self._deadline = time.time() + timeout
+        self._socket: Socket | None = None
+        self._submissions = 0
+        self._outage: tuple[float, Iterator[float]] | None = None  # when it began, and the pauses to come
+        self._contact: str | None = None  # known once the relay has spoken of this ask
+        self._ending: wire.Ended | None = None
+        self._cancelled = asyncio.Event()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    async def ending(self) -> wire.Ended:
+        """The relay decides how an ask ends. The CLI speaks for it only when it cannot be heard."""
+        asking = asyncio.create_task(self._ask_until_ended())
+        cancelled = asyncio.create_task(self._cancelled.wait())
+        try:
+            patience = self._timeout + self._timing.grace / 3
+            await asyncio.wait([asking, cancelled], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            if cancelled.done() and self._socket and not self._ending:
+                await self._socket.send(wire.Cancel())
+                await asyncio.wait([asking], timeout=self._timing.acknowledge)
+            if asking.done():
+                return asking.result()
+            return self._ending or self._because(Cause.CANCELLED if cancelled.done() else Cause.TIMEOUT)
+        finally:
+            asking.cancel()
+            cancelled.cancel()
+            await asyncio.wait([asking, cancelled])
+
+    async def _ask_until_ended(self) -> wire.Ended:
+        while not self._cancelled.is_set():
+            try:
+                return await self._converse()
+            except wire.Malformed as error:
+                return self._because(Cause.PROTOCOL, f"The relay sent something unreadable ({error}). Upgrade Parley.")
+            except LinkDown as down:
+                # Turned away at the door, as opposed to cut off: then no ask can be waiting for us.
+                never_began = self._submissions == 0 or (
+                    self._submissions == 1 and not self._contact and down.code >= 4_000
+                )
+                if down.final or never_began or not await self._wait_to_reconnect():
+                    return self._link_failure(down)
+        return self._because(Cause.CANCELLED)
+
+    async def _wait_to_reconnect(self) -> bool:
+        """False once the relay has been out of reach for so long that it has given the ask up."""
+        if self._outage is None:
+            self._outage = time.time(), backoff.delays(self._timing.grace / 15)
+            self._on_stage(RECONNECTING, self._contact)
+        began, delays = self._outage
+        if time.time() > began + self._timing.grace + self._timing.acknowledge:
+            return False
+        await asyncio.sleep(next(delays))
+        return True
+
+    async def _converse(self) -> wire.Ended:
+        async with open_socket(self._credentials, "/v1/ask", self._timing) as socket:
+            self._socket = socket
+            try:
+                await socket.send(self._submission())
+                while isinstance(frame := await socket.receive(wire.TO_ASKER), wire.Progress):
+                    self._contact, self._outage = frame.contact, None
+                    self._on_stage(frame.stage, frame.contact)
+                self._ending = frame
+                await socket.send(wire.Ack())
+                return frame
+            finally:
+                self._socket = None
+
+    def _submission(self) -> wire.Ask:
+        left = self._deadline - time.time()
+        # Past the deadline, only ask how it ended: the relay may have forgotten a refusal by now.
+        resumed = self._contact is not None or (self._submissions > 0 and left <= 0)
+        self._submissions += 1
+        timeout = min(max(left, limits.SHORTEST_TIMEOUT), self._timeout)
+        return wire.Ask(wire.VERSION, self.id, self._to, self._question, timeout, resumed)
+
+    def _link_failure(self, down: LinkDown) -> wire.Ended:
+        if down.code == wire.Close.UNAUTHORIZED:
+            return self._because(Cause.NOT_LOGGED_IN, str(down))
+        if down.final:
+            return self._because(Cause.PROTOCOL, f"The relay refused the request: {down}")
+        if down.code == wire.Close.TOO_MANY_SOCKETS:
+            return self._because(Cause.OVER_LIMIT, str(down))
+        if down.code == wire.Close.UNAVAILABLE:
+            return self._because(Cause.STORAGE_FAILED, str(down))
+        detail = f"Cannot reach the relay at {self._credentials.relay} ({down}). Check your network, or try later."
+        return self._because(Cause.UNREACHABLE, detail)
+
+    def _because(self, cause: Cause, detail: str | None = None) -> wire.Ended:
+        return wire.Ended.because(cause, self._contact, detail)

@@ -1,0 +1,84 @@
+"""The relay's HTTP API."""
+
+from typing import Final, TypeVar
+
+import httpx
+import msgspec
+
+from parley_cli.credentials import Credentials
+from parley_cli.errors import Failure
+from parley_shared import __version__, api, wire
+from parley_shared.addresses import is_loopback
+from parley_shared.outcomes import Cause
+
+T = TypeVar("T")
+
+_TIMEOUT: Final = httpx.Timeout(25, connect=10)  # some calls wait up to 10 s for Discord
+
+
+class Client:
+    """Every method raises Failure, whose `cause` is the relay's error word or `unreachable`."""
+
+    def __init__(self, relay: str, headers: dict[str, str] | None = None) -> None:
+        self._relay = relay
+        self._headers = {"User-Agent": f"parley/{__version__}", "Content-Type": "application/json", **(headers or {})}
+
+    @classmethod
+    def of(cls, credentials: Credentials) -> "Client":
+        return cls(credentials.relay, credentials.headers)
+
+    def begin_login(self, challenge: str, port: int | None) -> api.LoginBegun:
+        return self._call("POST /v1/logins", api.LoginBegun, api.BeginLogin(challenge, port))
+
+    def finish_login(self, code: str, verifier: str) -> api.LoggedIn:
+        return self._call("POST /v1/token", api.LoggedIn, api.FinishLogin(code, verifier))
+
+    def log_out(self) -> None:
+        self._call("DELETE /v1/token", type(None))
+
+    def account(self) -> api.Person:
+        return self._call("GET /v1/account", api.Person)
+
+    def delete_account(self) -> None:
+        self._call("DELETE /v1/account", type(None))
+
+    def send_test_dm(self) -> api.Delivery:
+        return self._call("POST /v1/account/test-dm", api.Delivery)
+
+    def invite(self) -> api.Invite:
+        return self._call("POST /v1/invites", api.Invite)
+
+    def join(self, code: str) -> api.Joined:
+        return self._call("POST /v1/joins", api.Joined, api.Join(code))
+
+    def contacts(self) -> list[api.Person]:
+        return self._call("GET /v1/contacts", api.ContactList).contacts
+
+    def remove(self, name: str) -> api.Removed:
+        return self._call("POST /v1/contacts/remove", api.Removed, api.Remove(name))
+
+    def _call(self, route: str, into: type[T], body: object = None) -> T:
+        method, path = route.split()
+        try:
+            response = httpx.request(
+                method,
+                self._relay + path,
+                content=None if body is None else msgspec.json.encode(body),
+                headers=self._headers,
+                timeout=_TIMEOUT,
+                trust_env=not is_loopback(self._relay),
+            )
+            if response.is_success:
+                return wire.decode(msgspec.json.Decoder(into), response.content or b"null")
+            problem = wire.decode(msgspec.json.Decoder(api.Problem), response.content)
+        except UnicodeEncodeError:
+            raise Failure("That is not valid text. Check your terminal's encoding, and type it again.") from None
+        except (httpx.HTTPError, httpx.InvalidURL, ImportError) as error:  # ImportError: a SOCKS proxy
+            raise self._unreachable(str(error) or "no answer") from None
+        except wire.Malformed:
+            raise self._unreachable(f"HTTP {response.status_code}, and not from a Parley relay") from None
+        raise Failure(problem.message, problem.error)
+
+    def _unreachable(self, why: str) -> Failure:
+        message = f"Cannot reach the relay at {self._relay} ({why}). Check the address and your network, or try later."
+        return Failure(message, Cause.UNREACHABLE)

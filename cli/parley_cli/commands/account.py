@@ -1,0 +1,51 @@
+"""`login` and `logout`."""
+
+from typing import Annotated
+
+import typer
+
+from parley_cli import credentials
+from parley_cli.commands import options
+from parley_cli.errors import Failure
+from parley_cli.terminal import say
+
+
+def login(
+    relay: options.Relay = None,
+    no_browser: options.NoBrowser = False,
+    code: Annotated[
+        str | None, typer.Option("--code", metavar="CODE", help="Finish a login begun with --no-browser.")
+    ] = None,
+) -> None:
+    """Log this machine in with Discord.
+
+    With an invite link, `parley join LINK` does this for you.
+    """
+    from parley_cli.login import choose_relay, finish, log_in
+
+    if code is None:
+        log_in(choose_relay(relay), browser=not no_browser)
+    else:
+        finish(code)
+    say("\nNext: `parley invite` or `parley join LINK` makes a contact, and `parley install` puts you online.")
+
+
+def logout(
+    delete_account: Annotated[
+        bool, typer.Option("--delete-account", help="Remove everything the relay has on you. Asks first.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --delete-account: do not ask.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Forget the login even if the relay is unreachable.")] = False,
+) -> None:
+    """Revoke this machine's login, and disconnect its responder."""
+    from parley_cli.login import log_out
+
+    current = credentials.require() if delete_account else credentials.load()
+    if current is None:
+        say("This machine is not logged in.")
+        return
+    question = f"Delete {current.name}'s contacts, invites and logins on every machine from {current.relay}?"
+    if delete_account and not (yes or typer.confirm(question)):
+        raise Failure("Nothing was deleted.")
+    log_out(current, delete_account=delete_account, force=force)
+    say("Your account is deleted." if delete_account else "Logged out.")

@@ -1,0 +1,63 @@
+"""How an ask's ending is told: to a person, to a program, and as an exit status."""
+
+from typing import Final
+
+from parley_cli import terminal
+from parley_shared import wire
+from parley_shared.outcomes import Cause, Status
+
+EXIT_CODES: Final = {
+    Status.ANSWERED: 0,
+    Status.ERROR: 1,
+    Status.DECLINED: 3,
+    Status.OFFLINE: 4,
+    Status.TIMEOUT: 5,
+    Status.NOT_A_CONTACT: 6,
+    Status.UNDELIVERABLE: 7,
+}
+
+_WORDS: Final[dict[str, str]] = {
+    Cause.DENIED: "{} declined.",
+    Cause.HANDLER_FAILED: "{}'s agent failed to draft. No person refused, and they have been told. Try again later.",
+    Cause.NO_RESPONDER: "{} is offline. Try again later.",
+    Cause.RESPONDER_LEFT: "{} went offline before there was a reply. Try again later.",
+    Cause.TIMEOUT: "Timed out with no answer from {}. Ask again, perhaps with a longer --timeout.",
+    Cause.NOT_A_CONTACT: "That name is not among your contacts. See `parley contacts`, or swap an invite first.",
+    Cause.UNDELIVERABLE: (
+        "Discord did not deliver the card to {}, so nobody has decided anything. "
+        "Try again later, or ask them to run `parley doctor`."
+    ),
+    Cause.CANCELLED: "Cancelled.",
+    Cause.ABANDONED: "This machine was out of touch for too long, so the relay dropped the question. Ask again.",
+    Cause.ANSWER_LOST: "{} approved a reply, but it was lost before it reached you: the relay keeps none. Ask again.",
+}
+_OTHER_FAULT: Final = "The relay had a fault and dropped the question. Nobody refused. Ask again."
+
+
+def tell_person(ending: wire.Ended) -> None:
+    if ending.status is Status.ANSWERED:
+        terminal.relay_words(ending.answer or "")
+    elif ending.cause == Cause.DENIED and ending.reason:
+        terminal.relay_words(f"{ending.contact} declined: {ending.reason}", to_stderr=True)
+    else:
+        terminal.note(_explain(ending))
+
+
+def tell_program(ending: wire.Ended) -> None:
+    if ending.status is Status.ERROR:
+        terminal.note(_explain(ending))
+    terminal.say_json(
+        {
+            "status": ending.status,
+            "contact": ending.contact,
+            "answer": ending.answer,
+            "reason": ending.reason,
+            "cause": None if ending.status is Status.ANSWERED else ending.cause,
+        }
+    )
+
+
+def _explain(ending: wire.Ended) -> str:
+    if ending.cause in _WORDS:
+        return _WORDS[ending.cause].format(ending.contact or "your contact")
+    return ending.detail or _OTHER_FAULT

@@ -1,0 +1,20 @@
+"""Settings that the CLI takes from its environment."""
+
+import os
+from typing import Final
+
+from parley_cli.errors import Failure
+from parley_shared.timing import Timing
+
+HANDLER_FLAG: Final = "PARLEY_HANDLER"
+
+
+def timing() -> Timing:
+    try:
+        return Timing.parse(os.environ.get("PARLEY_TIMING", ""))
+    except ValueError as error:
+        raise Failure(f"PARLEY_TIMING is wrong: {error}.") from None
+
+
+def inside_handler() -> bool:
+    return bool(os.environ.get(HANDLER_FLAG))

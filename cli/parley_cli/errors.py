@@ -1,0 +1,11 @@
+"""The one exception that a person ever sees."""
+
+from parley_shared.outcomes import Cause
+
+
+class Failure(Exception):
+    """Printed as it is, with exit status 1. The message names the cause and the next step."""
+
+    def __init__(self, message: str, cause: str = Cause.LOCAL_SETUP) -> None:
+        super().__init__(message)
+        self.cause = cause

@@ -1,0 +1,58 @@
+"""The CLI's folder, and the small private files in it."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from parley_cli.errors import Failure
+
+T = TypeVar("T")
+
+
+def folder() -> Path:
+    return Path(os.path.expanduser(os.environ.get("PARLEY_HOME") or "~/.parley")).absolute()  # noqa: PTH111
+
+
+def read_json(name: str, into: type[T]) -> T | None:
+    """None if there is no such file. A damaged one is reported, and left as it is."""
+    path = folder() / name
+    try:
+        return msgspec.json.decode(path.read_bytes().decode("utf-8-sig"), type=into)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Failure(f"Cannot read {path}: {error.strerror}. Check its owner and permissions.") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Failure(f"{path} is damaged ({error}). Restore it, or move it away and try again.") from error
+
+
+def write_json(name: str, value: object) -> None:
+    write(name, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def write(name: str, data: bytes) -> None:
+    """Whole or not at all, and never readable by anyone else, even for a moment."""
+    path = folder() / name
+    draft = path.with_name(f".{name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with open(draft, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Failure(f"Cannot write {path}: {error.strerror}. Check the folder, or set PARLEY_HOME.") from error
+
+
+def remove(name: str) -> None:
+    path = folder() / name
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise Failure(f"Cannot remove {path}: {error.strerror}. Remove it by hand.") from error

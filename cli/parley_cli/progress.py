@@ -1,0 +1,59 @@
+"""What an ask is waiting for, on standard error."""
+
+import asyncio
+import math
+import os
+import sys
+import time
+from typing import Final
+
+from parley_cli import terminal
+from parley_cli.asking import RECONNECTING
+from parley_shared.wire import Stage
+
+_WAITING_FOR: Final[dict[str, str]] = {
+    Stage.OFFERING: "Delivering your question to {}",
+    Stage.GATE_1: "Waiting for {} to press Run",
+    Stage.RUNNING: "{}'s agent is drafting a reply",
+    Stage.GATE_2: "Waiting for {} to approve the reply",
+    RECONNECTING: "Reconnecting to the relay",
+}
+
+
+class Progress:
+    """A spinner on a terminal. Elsewhere, a line for each stage and each minute, so no tool thinks it hung."""
+
+    def __init__(self, timeout: float, reminder_seconds: float = 60) -> None:
+        self._deadline = time.time() + timeout
+        self._reminder_seconds = reminder_seconds
+        self._stage = ""
+        self._animated = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+    def reached(self, stage: str, contact: str | None) -> None:
+        words = terminal.inert(_WAITING_FOR.get(stage, "Waiting for {}").format(contact))
+        changed, self._stage = words != self._stage, words
+        if changed and not self._animated:
+            terminal.note(self._line())
+
+    async def show(self) -> None:
+        """Runs until cancelled."""
+        await (self._spin() if self._animated else self._remind())
+
+    async def _remind(self) -> None:
+        while True:
+            await asyncio.sleep(self._reminder_seconds)
+            terminal.note(self._line())
+
+    async def _spin(self) -> None:
+        await asyncio.sleep(0.1)  # an ask that fails at once never pays for importing Rich
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status(Text(self._line())) as spinner:
+            while True:
+                await asyncio.sleep(0.1)
+                spinner.update(Text(self._line()))
+
+    def _line(self) -> str:
+        minutes, seconds = divmod(max(0, math.ceil(self._deadline - time.time())), 60)
+        return f"{self._stage or 'Connecting to the relay'} ({minutes}:{seconds:02} left)"

@@ -1,0 +1,106 @@
+"""Keeps the responder connected to `/v1/listen`, for ever."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable
+from enum import StrEnum
+
+from parley_cli import backoff
+from parley_cli.credentials import Credentials
+from parley_cli.errors import Failure
+from parley_cli.responder.jobs import Jobs
+from parley_cli.sockets import LinkDown, Socket, open_socket
+from parley_shared import wire
+from parley_shared.outcomes import Cause
+from parley_shared.timing import Timing
+
+log = logging.getLogger(__name__)
+
+
+class Presence(StrEnum):
+    STARTING = "starting"
+    ONLINE = "online"
+    RECONNECTING = "reconnecting"
+    STANDING_BY = "standing by"
+
+
+class Connection:
+    def __init__(
+        self,
+        load_login: Callable[[], Credentials],
+        jobs: Jobs,
+        timing: Timing,
+        on_presence: Callable[[Presence], None] = lambda _: None,
+    ) -> None:
+        self.presence = Presence.STARTING
+        self._load_login = load_login
+        self._jobs = jobs
+        self._timing = timing
+        self._on_presence = on_presence
+        self._id = secrets.token_hex(16)
+        self._welcomed = False
+        self._delays = backoff.delays(timing.backoff)
+        self._giving_up: asyncio.TimerHandle | None = None
+
+    async def run(self) -> None:
+        """Raises Failure when trying again cannot help."""
+        while True:
+            login = self._load_login()
+            try:
+                await self._converse(login)
+            except LinkDown as down:
+                await asyncio.sleep(self._pause_after(down, login))
+
+    async def _converse(self, login: Credentials) -> None:
+        async with open_socket(login, "/v1/listen", self._timing) as socket:
+            await socket.send(wire.Hello(wire.VERSION, self._id, not self._welcomed, self._jobs.held))
+            while True:
+                try:
+                    await self._take(await socket.receive(wire.TO_RESPONDER), socket, login)
+                except wire.Malformed:
+                    log.warning("Ignored a frame that this version cannot read. Upgrading Parley may help.")
+
+    async def _take(
+        self, frame: wire.Welcome | wire.Offer | wire.Run | wire.Drop, socket: Socket, login: Credentials
+    ) -> None:
+        match frame:
+            case wire.Welcome(account):
+                self._welcomed = True
+                self._delays = backoff.delays(self._timing.backoff)
+                if self._giving_up:
+                    self._giving_up.cancel()
+                self._become(Presence.ONLINE, f"Online as {account} at {login.relay}")
+            case wire.Offer():
+                if self._jobs.accept(frame):
+                    await socket.send(wire.Accepted(frame.ask))
+            case wire.Run(key):
+                self._jobs.run(key, socket.send)
+            case wire.Drop(key):
+                self._jobs.drop(key)
+
+    def _pause_after(self, down: LinkDown, login: Credentials) -> float:
+        if down.code == wire.Close.UNAUTHORIZED:
+            if self._load_login() == login:
+                raise Failure("This machine has been logged out. Run `parley login`.", Cause.NOT_LOGGED_IN)
+        elif down.final:
+            raise Failure(f"The relay refused this responder: {down}", Cause.PROTOCOL)
+
+        if down.code == wire.Close.PLACE_TAKEN:
+            self._jobs.drop_running()
+            self._become(Presence.STANDING_BY, f"{down} Standing by until it is free.")
+            return self._timing.backoff / 5
+        if self.presence is Presence.STANDING_BY:
+            return self._timing.backoff  # lets the responder that had the place get back to it first
+        if self.presence is Presence.ONLINE:
+            # By then the relay, or the asker, has given up every ask that was running.
+            self._giving_up = asyncio.get_running_loop().call_later(3 * self._timing.grace, self._jobs.drop_running)
+        self._become(Presence.RECONNECTING, f"Cannot reach {login.relay} ({down}). Trying again until it answers.")
+        return next(self._delays)
+
+    def _become(self, presence: Presence, news: str) -> None:
+        """Only changes are logged, so a night without a network is one line."""
+        if presence is not self.presence:
+            self.presence = presence
+            log.info("%s", news)
+            self._on_presence(presence)

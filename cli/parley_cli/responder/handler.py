@@ -1,0 +1,130 @@
+"""Runs the owner's command once: bounded in time and memory, and leaving no process behind."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Final, cast
+
+from parley_cli.environment import HANDLER_FLAG
+from parley_cli.responder.config import Config
+from parley_shared import limits
+from parley_shared.outcomes import DraftFailure
+
+_OUTPUT_BYTES: Final = 8 * limits.DRAFT_LENGTH  # four bytes a character, and as much again for white space
+_ERROR_BYTES: Final = 4_096
+_EXIT_SECONDS: Final = 1  # from SIGTERM to SIGKILL
+
+# Ends the handler's group if the responder is killed outright, which closes this script's input.
+_WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"'
+
+
+class HandlerFailed(Exception):
+    """The message may hold the handler's own words, so it is for the local log only."""
+
+    def __init__(self, failure: DraftFailure, message: str) -> None:
+        super().__init__(message)
+        self.failure = failure
+
+
+class _Output(asyncio.SubprocessProtocol):
+    """Tells the command's exit from the end of its pipes, which a child in the background can hold open."""
+
+    def __init__(self) -> None:
+        self.stdout = bytearray()
+        self.stderr = bytearray()
+        self.exited = asyncio.Event()
+        self.over = asyncio.Event()  # it has exited, or said too much
+        self.drained = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self.stderr = (self.stderr + data)[-_ERROR_BYTES:]
+        elif len(self.stdout) <= _OUTPUT_BYTES:
+            self.stdout += data
+        else:
+            self.over.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.over.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def run(config: Config, prompt: str) -> str:
+    """The command's trimmed output. Raises HandlerFailed. Cancelling it ends the whole process group."""
+    try:
+        transport, output = await asyncio.get_running_loop().subprocess_exec(
+            _Output,
+            *("/bin/sh", "-c", config.command),
+            cwd=config.folder,
+            env={**os.environ, **config.env, HANDLER_FLAG: "1"},
+            start_new_session=True,
+        )
+        async with _supervised(transport, output):
+            stdin = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+            stdin.write(prompt.encode())
+            stdin.write_eof()
+            in_time = await _within(config.timeout, output.over)
+    except OSError as error:
+        raise HandlerFailed(DraftFailure.NOT_STARTED, f"could not start: {error}") from None
+    return _judge(output, transport.get_returncode(), in_time)
+
+
+@asynccontextmanager
+async def _supervised(transport: asyncio.SubprocessTransport, output: _Output) -> AsyncIterator[None]:
+    group, watchdog = transport.get_pid(), None
+    try:
+        watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, "sh", str(group)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        yield
+    finally:
+        try:
+            _signal(group, signal.SIGTERM)
+            await _within(_EXIT_SECONDS, output.drained)
+        finally:
+            _signal(group, signal.SIGKILL)
+            if watchdog:
+                with watchdog:
+                    watchdog.kill()
+            try:
+                await _within(_EXIT_SECONDS, output.exited)
+            finally:
+                transport.close()
+
+
+def _judge(output: _Output, status: int | None, in_time: bool) -> str:
+    draft = output.stdout.decode(errors="replace").strip()
+    if len(output.stdout) > _OUTPUT_BYTES or (status == 0 and len(draft) > limits.DRAFT_LENGTH):
+        raise HandlerFailed(DraftFailure.TOO_LONG, f"printed more than {limits.DRAFT_LENGTH:,} characters")
+    # Agents print errors such as a missing login on either stream.
+    said = "\n".join(filter(None, [output.stderr.decode(errors="replace").strip(), draft[-_ERROR_BYTES:]]))
+    details = f":\n{said}" if said else ""
+    if not in_time:
+        raise HandlerFailed(DraftFailure.TIMEOUT, f"ran past its timeout{details}")
+    if status != 0:
+        raise HandlerFailed(DraftFailure.EXIT_STATUS, f"exited with status {status}{details}")
+    if not draft:
+        raise HandlerFailed(DraftFailure.EMPTY, f"printed no reply{details}")
+    return draft
+
+
+def _signal(group: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+        os.killpg(group, number)
+
+
+async def _within(seconds: float | None, event: asyncio.Event) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()

@@ -1,0 +1,104 @@
+"""The questions that this responder has been offered. Each runs at most once, whatever the relay repeats."""
+
+import asyncio
+import functools
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Final
+
+from parley_shared import limits, wire
+from parley_shared.outcomes import DraftFailure
+
+log = logging.getLogger(__name__)
+
+Result = wire.Draft | wire.Failed
+Drafter = Callable[[wire.Offer], Coroutine[Any, Any, Result]]
+Send = Callable[[wire.Frame], Awaitable[None]]
+
+_MOST_HELD: Final = 1_000
+_PAST_DEADLINE: Final = 2  # the relay ends an ask first; this is for when it cannot say so
+
+
+class _Job:
+    def __init__(self, offer: wire.Offer, expiry: asyncio.TimerHandle) -> None:
+        self.offer = offer
+        self.expiry = expiry
+        self.drafting: asyncio.Task[Result] | None = None
+        self.replying: asyncio.Task[None] | None = None
+
+
+class Jobs:
+    def __init__(self, drafter: Drafter) -> None:
+        self._drafter = drafter
+        self._jobs: dict[str, _Job] = {}
+        self._started: set[bytes] = set()  # digests, which outlast the jobs
+        self._slots = asyncio.Semaphore(limits.HANDLERS_AT_ONCE)
+        self._tasks: set[asyncio.Task[Result]] = set()
+
+    @property
+    def held(self) -> tuple[str, ...]:
+        return tuple(self._jobs)
+
+    def accept(self, offer: wire.Offer) -> bool:
+        """An ask that is offered again keeps its draft, but sends it only after another `run`."""
+        job = self._jobs.get(offer.ask)
+        if job and job.offer.question == offer.question:
+            if job.replying:
+                job.replying.cancel()
+            return True
+        self.drop(offer.ask)
+        if len(self._jobs) >= _MOST_HELD:
+            return False
+        log.info("%s has a question. Run or deny it in Discord.", offer.asker)
+        self._jobs[offer.ask] = _Job(offer, _at_deadline(offer, lambda: self.drop(offer.ask)))
+        return True
+
+    def run(self, key: str, send: Send) -> None:
+        if (job := self._jobs.get(key)) is None:
+            return
+        if job.drafting is None:
+            job.drafting = asyncio.create_task(self._draft(job.offer))
+            self._tasks.add(job.drafting)
+            job.drafting.add_done_callback(self._tasks.discard)
+        if job.replying:
+            job.replying.cancel()
+        job.replying = asyncio.create_task(_reply(job.drafting, send))
+
+    def drop(self, key: str) -> None:
+        if job := self._jobs.pop(key, None):
+            job.expiry.cancel()
+            if job.replying:
+                job.replying.cancel()
+            if job.drafting and job.drafting.cancel():
+                log.info("The question from %s has ended. Stopped its handler.", job.offer.asker)
+
+    def drop_running(self) -> None:
+        for key, job in list(self._jobs.items()):
+            if job.drafting and not job.drafting.done():
+                self.drop(key)
+
+    async def close(self) -> None:
+        """Returns once every handler's processes have gone."""
+        for key in self.held:
+            self.drop(key)
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+    async def _draft(self, offer: wire.Offer) -> Result:
+        async with self._slots:
+            digest = hashlib.sha256(f"{offer.ask} {offer.question}".encode()).digest()
+            if digest in self._started:
+                return wire.Failed(offer.ask, DraftFailure.INTERRUPTED)
+            self._started.add(digest)
+            _at_deadline(offer, functools.partial(self._started.discard, digest))
+            return await self._drafter(offer)
+
+
+async def _reply(drafting: asyncio.Task[Result], send: Send) -> None:
+    await send(await asyncio.shield(drafting))
+
+
+def _at_deadline(offer: wire.Offer, callback: Callable[[], None]) -> asyncio.TimerHandle:
+    seconds = min(offer.seconds_left, limits.LONGEST_TIMEOUT) + _PAST_DEADLINE
+    return asyncio.get_running_loop().call_later(seconds, callback)
