@@ -1,7 +1,15 @@
 import os
 
+import httpx
 import pytest
 from hypothesis import HealthCheck, settings
+
+from mockdiscord.client import MockDiscord
+from mockdiscord.model import RateLimits
+from rig.mock import MockProcess
+from rig.process import PATIENCE
+from rig.relay import RelayProcess
+from tests.world import ROOMY, World
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -17,3 +25,39 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"Skipped in CI: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture(scope="session")
+def mock():
+    mock = MockProcess()
+    yield mock
+    mock.process.kill()
+
+
+@pytest.fixture(scope="session")
+def shared_relay(mock, tmp_path_factory):
+    relay = RelayProcess(tmp_path_factory.mktemp("relay"), {**mock.relay_settings, **ROOMY})
+    relay.launch().block_until_said('"event":"listening"')
+    yield relay
+    relay.stop()
+
+
+@pytest.fixture
+async def bare_world(mock, tmp_path):
+    """No relay yet: for tests that need one with their own settings, or that kill it."""
+    async with (
+        MockDiscord(mock.url, timeout=PATIENCE) as discord,
+        httpx.AsyncClient(timeout=PATIENCE, trust_env=False) as http,
+    ):
+        await discord.set_rate_limits(RateLimits(enabled=False))
+        await discord.configure(bot_public=True, bot_require_code_grant=False, integration_types=[0, 1])
+        world = World(tmp_path, mock, discord, http)
+        yield world
+        await world.close()
+        await world.check_conduct()
+
+
+@pytest.fixture
+async def world(bare_world, shared_relay):
+    await bare_world.use(shared_relay)
+    return bare_world
