@@ -25,7 +25,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Final
 
 import httpx
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from duma.migrations import migrate
 from duma.questions import preview_of
@@ -34,7 +34,7 @@ SIZES: Final = (100, 100_000)
 MAX_RATIO: Final = 1.5
 MAX_WAKE_MS: Final = 50
 CALLS: Final = 300
-PAINTS: Final = 25
+PAINTS: Final = 50
 WAKES: Final = 100
 IDLE_SECONDS: Final = 65
 
@@ -119,11 +119,9 @@ def time_get(duma: Duma) -> float:
     return elapsed
 
 
-def time_paint(browser: Browser, duma: Duma) -> float:
-    with browser.new_page() as page:
-        page.add_init_script(FIRST_PAINT)
-        page.goto(duma.url)
-        return float(page.evaluate("window.firstPaint"))
+def time_paint(page: Page, duma: Duma) -> float:
+    page.goto(duma.url)
+    return float(page.evaluate("window.firstPaint"))
 
 
 def time_wake(duma: Duma, pool: ThreadPoolExecutor) -> float:
@@ -186,13 +184,17 @@ def main() -> None:
         playwright = stack.enter_context(sync_playwright())
         browser = stack.enter_context(playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS))
         pool = stack.enter_context(ThreadPoolExecutor(1))
+        # One page for every load, or the start of a browser process would drown any difference.
+        page = browser.new_page()
+        page.add_init_script(FIRST_PAINT)
 
         # Asking comes last, as it adds to what is stored.
         met = [
-            compare("first paint", dumas, lambda duma: time_paint(browser, duma), PAINTS),
+            compare("first paint", dumas, lambda duma: time_paint(page, duma), PAINTS),
             compare("get_response", dumas, time_get, CALLS),
             compare("ask_question", dumas, time_ask, CALLS),
         ]
+        page.close()
         wakes = [time_wake(dumas[-1], pool) for _ in range(WAKES)]
         figures = f"median {statistics.median(wakes):.1f} ms, slowest {max(wakes):.1f} ms of {WAKES}"
         met.append(report("send to agent", figures, max(wakes) <= MAX_WAKE_MS))

@@ -3,6 +3,7 @@
 The bridge describes the tools itself, so a client that starts before Duma still learns of them.
 """
 
+import signal
 from typing import Any
 
 from mcp.server.mcpserver import Context
@@ -33,5 +34,7 @@ class _Bridge(ToolServer):
 
 
 async def run_bridge(port: int) -> None:
+    # The SDK reads its input on a thread that cannot be interrupted, and there is nothing here to save.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     async with Client(port) as client:
         await _Bridge(client).run_stdio_async()

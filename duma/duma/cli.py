@@ -63,7 +63,10 @@ def serve(port: ListenOn = None) -> None:
 
 @app.command()
 def stdio(port: FindOn = None) -> None:
-    """Bridge standard input and output to the running Duma, for MCP clients that only launch commands."""
+    """Offer the tools on standard input and output.
+
+    A bridge to the running Duma, for MCP clients that only launch commands.
+    """
     from duma.bridge import run_bridge
 
     asyncio.run(run_bridge(_settings(port).port))
@@ -75,16 +78,19 @@ def wait(
     mark_retrieved: Annotated[bool, typer.Option(help="Count the printed answer as collected.")] = True,
     port: FindOn = None,
 ) -> None:
-    """Wait until an agent has an uncollected answer, then print it as JSON.
+    """Print an agent's next uncollected answer as JSON.
 
-    An agent can run this as a background job, to be woken when you answer.
+    Blocks until there is one, so an agent can run it as a background job and be woken when you answer.
     """
     asyncio.run(print_next_answer(_settings(port).port, agent_id, mark_retrieved))
 
 
 @app.command()
 def connect(port: FindOn = None) -> None:
-    """Print what to paste into Claude Code, Codex, Cursor and Claude Desktop."""
+    """Print the settings that connect your agents.
+
+    Ready to paste, for Claude Code, Codex, Cursor and Claude Desktop.
+    """
     print(instructions(_settings(port).port))
 
 

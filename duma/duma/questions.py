@@ -82,7 +82,7 @@ class Question(Summary, frozen=True):
 def check_question(agent_id: str, title: str, body: str, options: Sequence[str]) -> None:
     check_agent_id(agent_id)
     _check_label("question_short_description", title, MAX_TITLE)
-    _check_length("question_body", body, MAX_BODY)
+    _check_text("question_body", body, MAX_BODY)
     if len(options) > MAX_OPTIONS:
         raise Refused(f"proposed_answers has {len(options):,} options; the limit is {MAX_OPTIONS}. Offer fewer.")
     for index, option in enumerate(options):
@@ -97,7 +97,7 @@ def compose_answer(
     offered: Sequence[str], selected: Sequence[str], text: str | None, voice_language: str | None, now: float
 ) -> Answer:
     text = text if text and not text.isspace() else None
-    _check_length("The typed answer", text or "", MAX_TEXT)
+    _check_text("The typed answer", text or "", MAX_TEXT)
     if not (selected or text or voice_language):
         raise Refused("The answer is empty. Tick an option, type something or record your voice.")
     return Answer(_in_offered_order(offered, selected), text, now, voice_language)
@@ -123,9 +123,13 @@ def _in_offered_order(offered: Sequence[str], selected: Sequence[str]) -> list[s
 def _check_label(name: str, text: str, limit: int) -> None:
     if not text.strip():
         raise Refused(f"{name} is blank. Give it some text.")
-    _check_length(name, text, limit)
+    _check_text(name, text, limit)
 
 
-def _check_length(name: str, text: str, limit: int) -> None:
+def _check_text(name: str, text: str, limit: int) -> None:
     if len(text) > limit:
         raise Refused(f"{name} has {len(text):,} characters; the limit is {limit:,}. Shorten it.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise Refused(f"{name} is not valid Unicode. Remove the broken character.") from None

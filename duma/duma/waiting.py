@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from duma.client import Client
 from duma.errors import Unavailable
-from duma.questions import MAX_WAIT_SECONDS
+from duma.questions import MAX_WAIT_SECONDS, check_agent_id
 from duma.terminal import as_json_line
 
 log = logging.getLogger(__name__)
@@ -15,6 +15,7 @@ _RECONNECT_SECONDS: Final = 0.5
 
 
 async def print_next_answer(port: int, agent_id: str, mark_retrieved: bool) -> None:
+    check_agent_id(agent_id)
     async with Client(port) as client:
         # The first look may fail: waiting for ever at the wrong port would help nobody.
         answer = await client.uncollected(agent_id, 0) or await _wait_through_restarts(client, agent_id)

@@ -244,15 +244,20 @@ def test_hostile_text_stays_text(duma, visit):
     assert page.evaluate(markup) == "TypeError"
 
 
-def test_a_notification_selects_its_question(duma, visit):
+def test_a_notification_selects_its_question_and_the_tray_the_newest(duma, visit):
     older, _ = duma.ask("older"), duma.ask("newer")
     page = visit(duma.url)
     duma.running.publish(Focus(older))
     showing(page, "older")
+    duma.running.publish(Focus())
+    showing(page, "newer")
 
-    duma.answer(older, text="elsewhere")
-    expect(page.locator("#typed")).to_have_text("elsewhere")
-    duma.request("POST", "/api/focus")
+    text_box(page).fill("under way")
+    duma.ask("newest")
+    expect(titles(page)).to_have_count(3)
+    duma.running.publish(Focus())
+    duma.ask("last")
+    expect(titles(page)).to_have_count(4)
     showing(page, "newer")
 
 

@@ -139,6 +139,7 @@ async def limits(duma, agent):
         ("proposed_answers", ["x"] * 51, "51 options; the limit is 50."),
         ("proposed_answers", ["x", "x" * 2_001], "[1] has 2,001 characters; the limit is 2,000."),
         ("proposed_answers", [" "], "is blank"),
+        ("proposed_answers", r'["half an emoji: \ud83d"]', "not valid Unicode"),
         ("proposed_answers", "not a list", "list"),
         ("agent_id", "", "is blank"),
         ("question_short_description", " \n", "is blank"),

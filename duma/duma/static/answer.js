@@ -23,10 +23,7 @@ export function drawAnswer(question, unsent) {
     const length = seconds ? ` · ${duration(Math.max(1, seconds))}` : "";
     setText($("spoken-facts"), language(answer.voice_language) + length);
     setText($("transcript"), answer.voice_transcript ?? "Transcribing…");
-    $("transcript").classList.toggle(
-      "placeholder",
-      !answer.voice_transcript || question.transcription_failed,
-    );
+    $("transcript").classList.toggle("placeholder", !answer.voice_transcript || question.transcription_failed);
     const kept = `The recording is kept in Duma's folder, as audio/${question.id}.wav.`;
     const error = answer.transcription_error;
     showText($("transcription-error"), error && `Transcription failed. ${error} ${kept}`);

@@ -11,8 +11,7 @@ export class ApiError extends Error {
 }
 
 // Half of an emoji is not valid Unicode, and the server would refuse the whole text for it.
-const wellFormed = (_, value) =>
-  typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
+const wellFormed = (_, value) => (typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value);
 
 async function request(method, path, body) {
   let response, reply;

@@ -98,8 +98,9 @@ function onListLoaded({ total, unanswered, newest_unanswered: newest }) {
   $("first-run").hidden = Boolean(total);
 }
 
+/** The tray icon names no question. It leads to the newest, unless an answer is under way. */
 function onFocus({ question_id: id }) {
-  const target = id ?? (shown?.status === "pending" ? null : newestUnanswered);
+  const target = id ?? (shown && form.hasInput ? null : newestUnanswered);
   if (target) open(target, { focus: true });
 }
 

@@ -48,7 +48,7 @@ export class Form {
     };
   }
 
-  get #ready() {
+  get hasInput() {
     const { selected_options: options, text_response: typed } = this.response;
     return this.#question.status === "pending" && Boolean(options.length || typed || this.recorder.hasSpeech);
   }
@@ -85,7 +85,7 @@ export class Form {
 
   draw() {
     if (!this.#question) return;
-    $("send").disabled = this.#sending || !this.#ready;
+    $("send").disabled = this.#sending || !this.hasInput;
     $("question").setAttribute("aria-busy", this.#sending);
     text.readOnly = this.#sending;
     fitText();
@@ -95,7 +95,7 @@ export class Form {
 
   async send() {
     const question = this.#question;
-    if (this.#sending || !this.#ready) return;
+    if (this.#sending || !this.hasInput) return;
     this.sendingId = question.id;
     this.#error = null;
     this.draw();
@@ -117,7 +117,7 @@ export class Form {
 
   #progress() {
     if (this.#sending) return "Sending…";
-    if (!this.#ready)
+    if (!this.hasInput)
       return this.#question.options.length ? "Tick, type or speak to answer" : "Type or speak to answer";
     if (drafts.unsaved(this.#question.id)) return "Draft";
     return this.recorder.busyWith === this.#question.id ? "Sending also stops the recording" : "Draft saved";

@@ -35,8 +35,7 @@ export function age(unixTime) {
   return DAY.format(unixTime * 1000);
 }
 
-export const duration = (seconds) =>
-  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+export const duration = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 export function language(code) {
   const flag = { hu: "🇭🇺 ", en: "🇬🇧 " }[code] ?? "";

@@ -59,10 +59,7 @@ export class List {
 
   scrollTo(position) {
     const top = position * ROW_HEIGHT;
-    viewport.scrollTop = Math.min(
-      top,
-      Math.max(viewport.scrollTop, top + ROW_HEIGHT - viewport.clientHeight),
-    );
+    viewport.scrollTop = Math.min(top, Math.max(viewport.scrollTop, top + ROW_HEIGHT - viewport.clientHeight));
   }
 
   focus() {

@@ -14,9 +14,7 @@ export class Recorder {
   #busy = false;
 
   constructor() {
-    $("record").addEventListener("click", () =>
-      this.#act(this.#recording ? api.stopRecording : api.startRecording),
-    );
+    $("record").addEventListener("click", () => this.#act(this.#recording ? api.stopRecording : api.startRecording));
     $("discard").addEventListener("click", () => {
       $("record").focus();
       this.#act(api.discardRecording);
