@@ -1,0 +1,3 @@
+from mockdiscord.demo.main import main
+
+main()
