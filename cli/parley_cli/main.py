@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from parley_cli import terminal
-from parley_cli.commands import account, ask, contacts, listen
+from parley_cli.commands import account, ask, contacts, listen, service, skills
 from parley_cli.errors import Failure
 from parley_shared import __version__
 
@@ -27,6 +27,12 @@ for command in (
     contacts.contacts,
     contacts.remove,
     listen.listen,
+    service.install,
+    service.uninstall,
+    service.status,
+    service.logs,
+    service.doctor,
+    skills.skills,
 ):
     app.command()(command)
 

@@ -4,41 +4,83 @@ import asyncio
 import logging
 import signal
 from contextlib import suppress
+from typing import Final
 
 from parley_cli import credentials, environment, terminal
-from parley_cli.responder import config, drafting
-from parley_cli.responder.connection import Connection
-from parley_cli.responder.jobs import Jobs
+from parley_cli.errors import Failure
+from parley_cli.responder import config, control, drafting, logs, starter
+from parley_cli.responder.activity import Activity
+from parley_cli.responder.connection import Connection, Presence
+from parley_cli.responder.jobs import Jobs, Result
+from parley_shared import wire
+
+log = logging.getLogger(__name__)
+
+_MARK_SECONDS: Final = 60
 
 
-class _InertFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return terminal.inert(super().format(record))
-
-
-def run() -> None:
+def run_in_foreground() -> int:
+    """Gives the exit status."""
     credentials.require()
+    if news := starter.write_if_missing():
+        terminal.note(news)
     config.load()
-    _log_to_stderr()
-    asyncio.run(_respond())
-
-
-async def _respond() -> None:
-    jobs = Jobs(drafting.draft)
-    connected = asyncio.create_task(Connection(credentials.require, jobs, environment.timing()).run())
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(stop, connected.cancel)
+    logs.configure(service=False)
     try:
-        with suppress(asyncio.CancelledError):
-            await connected
-    finally:
-        await jobs.close()
+        asyncio.run(_respond(service=False))
+    except Failure as failure:
+        log.error("%s", failure)
+        return 1
+    return 0
 
 
-def _log_to_stderr() -> None:
-    stream = logging.StreamHandler()
-    stream.setFormatter(_InertFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logger = logging.getLogger("parley_cli")
-    logger.addHandler(stream)
-    logger.setLevel(logging.INFO)
-    logging.getLogger("websockets.client").disabled = True  # it logs frames, and tracebacks for lost links
+def run_as_service() -> int:
+    """Gives 0 when a restart cannot help, as that is the only status that launchd can be told to leave alone."""
+    logs.configure(service=True)
+    try:
+        config.load()
+    except Failure as failure:
+        # Each ask reads the config afresh, so mending it is enough, and meanwhile a DM tells of each failed draft.
+        log.error("%s", failure)
+    try:
+        asyncio.run(_respond(service=True))
+    except Failure as failure:
+        log.error("%s The service stays off until `parley install`.", failure)
+    return 0
+
+
+async def _respond(*, service: bool) -> None:
+    jobs = Jobs(_draft)
+    connection = Connection(credentials.require, jobs, environment.timing(), _mark_if_online)
+    async with control.serving(lambda: connection.presence, service=service):
+        connected, marking = asyncio.create_task(connection.run()), asyncio.create_task(_keep_marking(connection))
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, connected.cancel)
+        try:
+            with suppress(asyncio.CancelledError):
+                await connected
+        finally:
+            marking.cancel()
+            _mark_if_online(connection.presence)
+            await jobs.close()
+    log.info("Stopped.")
+
+
+async def _draft(offer: wire.Offer) -> Result:
+    logs.withhold(offer.question)
+    result = await drafting.draft(offer)
+    if isinstance(result, wire.Draft):
+        Activity.DRAFT.mark()
+    return result
+
+
+async def _keep_marking(connection: Connection) -> None:
+    """So that the time is about right after a crash too."""
+    while True:
+        await asyncio.sleep(_MARK_SECONDS)
+        _mark_if_online(connection.presence)
+
+
+def _mark_if_online(presence: Presence) -> None:
+    if presence is Presence.ONLINE:
+        Activity.ONLINE.mark()

@@ -1,0 +1,72 @@
+"""`install`, `uninstall`, `status`, `logs` and `doctor`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from parley_cli.commands import options
+from parley_cli.terminal import note, say, say_json
+
+
+def install() -> None:
+    """Keep your responder running in the background.
+
+    It becomes a launchd agent on macOS, or a systemd user unit on Linux. With no config.toml, this writes a starter
+    for an agent CLI on your PATH. Run it again after you upgrade Parley, log in again or change your PATH.
+    """
+    from parley_cli.daemon import service
+
+    service.install()
+
+
+def uninstall() -> None:
+    """Stop the background responder, and remove its service.
+
+    Your login, config and log stay.
+    """
+    from parley_cli.daemon import service
+
+    service.uninstall()
+
+
+def status(as_json: options.Json = False) -> None:
+    """Show whether your responder is running and online.
+
+    The exit status is 0 either way.
+    """
+    from parley_cli.daemon.status import describe, gather
+
+    if as_json:
+        say_json(gather())
+    else:
+        say(describe(gather()))
+
+
+def logs(
+    follow: Annotated[bool, typer.Option("-f", "--follow", help="Keep printing new lines, until Ctrl-C.")] = False,
+    lines: Annotated[int, typer.Option("-n", "--lines", metavar="N", min=0, help="How many lines to show.")] = 50,
+) -> None:
+    """Show the end of your responder's log."""
+    from parley_cli.responder import logfile
+
+    if not any(logfile.tail(1)):
+        note("The log is empty. `parley install` or `parley listen` starts a responder.")
+    with suppress(KeyboardInterrupt):
+        for line in logfile.tail(lines, follow=follow):
+            say(line)
+
+
+def doctor() -> None:
+    """Check your login, relay, DMs, config and agent.
+
+    It sends you a test DM, and runs your agent once on a fixed question, whose reply goes nowhere. Each failure comes
+    with a remedy, and makes the exit status 1.
+    """
+    from parley_cli.doctor import Verdict, examine
+
+    verdicts = set()
+    for finding in examine():
+        say(str(finding))
+        verdicts.add(finding.verdict)
+    raise typer.Exit(1 if Verdict.FAILED in verdicts else 0)

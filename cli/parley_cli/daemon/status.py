@@ -1,0 +1,112 @@
+"""What `parley status` reports. It comes from files and from the responders themselves, never from the network."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeVar
+
+from msgspec import Struct
+
+from parley_cli import credentials
+from parley_cli.daemon import service
+from parley_cli.errors import Failure
+from parley_cli.responder import config, control, logfile
+from parley_cli.responder.activity import Activity
+from parley_cli.responder.connection import Presence
+from parley_cli.responder.control import Responder
+
+T = TypeVar("T")
+
+
+class Settings(Struct):
+    """Without `[env]`, which holds keys."""
+
+    command: str
+    cwd: str
+    timeout: float | None
+    redact: bool
+
+
+class Status(Struct):
+    installed: bool
+    running: bool
+    online: bool
+    account: str | None
+    relay: str | None
+    manager: str | None
+    responders: list[Responder]
+    settings: Settings | None
+    last_online: datetime | None
+    last_draft: datetime | None
+    config: str
+    log: str
+    problems: list[str]
+
+
+def gather() -> Status:
+    problems = []
+
+    def attempt(load: Callable[[], T]) -> T | None:
+        try:
+            return load()
+        except Failure as failure:
+            problems.append(str(failure))
+            return None
+
+    login, manager, responders = attempt(credentials.load), service.installed(), attempt(control.responders) or []
+    found = attempt(config.load) if manager or config.path().exists() else None
+    return Status(
+        installed=manager is not None,
+        running=bool(responders),
+        online=any(responder.presence == Presence.ONLINE for responder in responders),
+        account=login.name if login else None,
+        relay=login.relay if login else None,
+        manager=manager.name if manager else None,
+        responders=responders,
+        settings=Settings(found.command, str(found.folder), found.timeout, found.redact) if found else None,
+        last_online=Activity.ONLINE.last(),
+        last_draft=Activity.DRAFT.last(),
+        config=str(config.path()),
+        log=str(logfile.path()),
+        problems=problems,
+    )
+
+
+def describe(status: Status) -> str:
+    running = "\n".join(f"yes: {name_of(responder)} is {responder.presence}" for responder in status.responders)
+    rows = {
+        "Installed": f"yes, with {status.manager}" if status.installed else "no",
+        "Running": running or "no",
+        "Online": "yes" if status.online else "no",
+        "Account": status.account or "not logged in",
+        "Relay": status.relay or "none",
+    }
+    if settings := status.settings:
+        rows |= {
+            "Config": status.config,
+            "Command": settings.command.strip(),
+            "Folder": settings.cwd,
+            "Timeout": f"{settings.timeout:g} s" if settings.timeout else "the ask's deadline",
+            "Redaction": "on" if settings.redact else "off",
+        }
+    rows["Last online"] = "now" if status.online else _when(status.last_online)
+    rows["Last draft"] = _when(status.last_draft)
+    table = "\n".join(f"{name:13}" + value.replace("\n", "\n" + 13 * " ") for name, value in rows.items())
+    return "\n\n".join([table, *(status.problems or _next_steps(status))])
+
+
+def name_of(responder: Responder) -> str:
+    return f"{'the service' if responder.service else '`parley listen`'} (pid {responder.pid})"
+
+
+def _next_steps(status: Status) -> list[str]:
+    if status.account is None:
+        return ["Next: `parley join LINK` or `parley login --relay URL` logs you in."]
+    if status.installed and not any(responder.service for responder in status.responders):
+        return ["The service has stopped. `parley logs` may say why, and `parley install` starts it again."]
+    if not status.running:
+        return ["Next: `parley install` puts you online."]
+    return [] if status.online else ["For why it is not online, see `parley logs`."]
+
+
+def _when(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "never"

@@ -1,0 +1,128 @@
+"""`parley doctor`: tries each link between a friend's question and this machine's draft."""
+
+import asyncio
+from collections.abc import Generator, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from parley_cli import credentials, environment
+from parley_cli.client import Client
+from parley_cli.daemon import service
+from parley_cli.daemon.status import name_of
+from parley_cli.errors import Failure
+from parley_cli.responder import config, control, rehearsal
+from parley_cli.responder.config import Config
+from parley_cli.responder.connection import Presence
+from parley_cli.responder.control import Responder
+from parley_shared import __version__
+from parley_shared.outcomes import Cause
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    FAILED = "FAIL"
+    SKIPPED = "skip"
+
+
+class Finding(NamedTuple):
+    """The words of a failure end in its remedy."""
+
+    verdict: Verdict
+    subject: str
+    words: str
+
+    def __str__(self) -> str:
+        return f"{self.verdict:6}{self.subject:11}" + self.words.replace("\n", "\n" + 17 * " ")
+
+
+def examine() -> Iterator[Finding]:
+    """Each finding as soon as it is made, since an agent can be slow."""
+    client = yield from _login_and_relay()
+    yield _dm(client) if client else Finding(Verdict.SKIPPED, "DM", "Needs a login and the relay.")
+    settings = yield from _config()
+    responders = control.responders()
+    yield from _responders(responders)
+    yield _handler(settings, responders) if settings else Finding(Verdict.SKIPPED, "handler", "Needs a config.")
+
+
+def _login_and_relay() -> Generator[Finding, None, Client | None]:
+    try:
+        login = credentials.require()
+    except Failure as failure:
+        yield Finding(Verdict.FAILED, "login", str(failure))
+        yield Finding(Verdict.SKIPPED, "relay", "Needs a login.")
+        return None
+    client, answers = Client.of(login), Finding(Verdict.OK, "relay", f"{login.relay} answers.")
+    try:
+        account = client.account()
+    except Failure as failure:
+        if failure.cause == Cause.NOT_LOGGED_IN:
+            yield Finding(Verdict.FAILED, "login", str(failure))
+            yield answers
+        else:
+            yield Finding(Verdict.SKIPPED, "login", f"Saved for {login.name}, but only the relay can confirm it.")
+            yield Finding(Verdict.FAILED, "relay", str(failure))
+        return None
+    yield Finding(Verdict.OK, "login", f"Logged in as {account.name}.")
+    yield answers
+    return client
+
+
+def _dm(client: Client) -> Finding:
+    try:
+        delivery = client.send_test_dm()
+    except Failure as failure:
+        return Finding(Verdict.FAILED, "DM", str(failure))
+    if not delivery.delivered:
+        return Finding(Verdict.FAILED, "DM", f"Discord refused a test DM, so no card can reach you.\n{delivery.advice}")
+    return Finding(Verdict.OK, "DM", "Discord took a test DM. Look for it on your phone.")
+
+
+def _config() -> Generator[Finding, None, Config | None]:
+    try:
+        settings = config.load()
+    except Failure as failure:
+        remedy = "Mend that file." if config.path().exists() else "Or let `parley install` write a starter."
+        yield Finding(Verdict.FAILED, "config", f"{failure}\n{remedy}")
+        return None
+    yield Finding(Verdict.OK, "config", str(config.path()))
+    return settings
+
+
+def _responders(responders: list[Responder]) -> Iterator[Finding]:
+    if service.installed() and not any(responder.service for responder in responders):
+        words = "The service is installed, but not running.\nSee `parley logs`, and start it with `parley install`."
+        yield Finding(Verdict.FAILED, "responder", words)
+    elif not responders:
+        yield Finding(Verdict.SKIPPED, "responder", "None is running here. `parley install` puts you online.")
+    for responder in responders:
+        name = name_of(responder)
+        subject = name[0].upper() + name[1:]
+        restart = "Restart it with `parley install`." if responder.service else "Stop it, and start it again."
+        if responder.presence not in (Presence.ONLINE, Presence.STANDING_BY):
+            words = f"{subject} is {responder.presence}.\nSee `parley logs`. {restart}"
+            yield Finding(Verdict.FAILED, "responder", words)
+        elif responder.version != __version__:
+            words = f"{subject} runs version {responder.version}, but {__version__} is installed.\n{restart}"
+            yield Finding(Verdict.FAILED, "responder", words)
+        else:
+            yield Finding(Verdict.OK, "responder", f"{subject} is {responder.presence}.")
+
+
+def _handler(settings: Config, responders: list[Responder]) -> Finding:
+    if environment.inside_handler():
+        return Finding(Verdict.SKIPPED, "handler", "A handler may not start another.")
+    runner = next((responder for responder in responders if responder.presence != control.NOT_RESPONDING), None)
+    if runner:
+        problem = control.rehearse_in(runner, rehearsal.seconds_allowed(settings) + environment.timing().request)
+    else:
+        problem = asyncio.run(rehearsal.rehearse())
+    where = f"Run by {name_of(runner)}" if runner else "Run from this shell"
+    if problem is None:
+        return Finding(Verdict.OK, "handler", f"{where}, it drafted a reply to a test question.")
+    remedy = f"Check `command` and `timeout` in {config.path()}, and that the agent is logged in."
+    if runner and runner.service:
+        remedy += (
+            "\nThe service reads no shell profile: put keys under [env], and run `parley install` if PATH changed."
+        )
+    return Finding(Verdict.FAILED, "handler", f"{where}, it {problem}\n{remedy}")

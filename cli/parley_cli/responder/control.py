@@ -1,0 +1,166 @@
+"""How commands on this machine talk to its responders: each answers on a Unix socket of its own.
+
+A responder is running only while its socket takes connections, so nothing that a crash leaves behind can mislead.
+A request is one word on a line, and the reply is JSON. No request carries text for the handler.
+"""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, chdir, contextmanager, suppress
+from pathlib import Path
+from typing import Final, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from parley_cli import environment, home
+from parley_cli.responder import rehearsal
+from parley_shared import __version__
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+NOT_RESPONDING: Final = "not responding"  # a presence that a responder cannot report for itself
+_LONGEST_ADDRESS: Final = 100  # bytes; macOS allows 103, and Linux 107
+
+
+class Responder(Struct, frozen=True):
+    pid: int
+    service: bool
+    presence: str
+    version: str | None = None
+
+
+def responders(*, service_only: bool = False) -> list[Responder]:
+    """Those that are running with this PARLEY_HOME, the service first."""
+    found = []
+    for path in sorted(_folder().glob(f"{'service' if service_only else '*'}-[0-9]*.sock"), reverse=True):
+        try:
+            found.append(_request(path, b"state", Responder, environment.timing().acknowledge))
+        except (TimeoutError, BlockingIOError):  # suspended, as by Ctrl-Z
+            kind, _, pid = path.stem.partition("-")
+            found.append(Responder(int(pid), kind == "service", NOT_RESPONDING))
+        except (OSError, msgspec.DecodeError):
+            continue
+    return found
+
+
+def rehearse_in(responder: Responder, seconds: float) -> str | None:
+    """Has that process try the handler, in its own environment. Gives what went wrong, if anything."""
+    try:
+        problems = _request(_path(responder.pid, responder.service), b"rehearse", list[str], seconds)
+    except (OSError, msgspec.DecodeError):
+        return "gave no result, because the responder stopped or hung"
+    return "\n".join(problems) or None
+
+
+@asynccontextmanager
+async def serving(presence: Callable[[], str], *, service: bool) -> AsyncIterator[None]:
+    path, calls = _path(os.getpid(), service), set[asyncio.Task[None]]()
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        call = asyncio.create_task(_answer(reader, writer, Responder(os.getpid(), service, presence(), __version__)))
+        calls.add(call)
+        call.add_done_callback(calls.discard)
+        call.add_done_callback(lambda _: writer.close())
+
+    server = None
+    try:
+        server = await asyncio.start_unix_server(accept, sock=_listen_at(path))
+    except OSError as error:
+        log.warning("Cannot open %s (%s), so `parley status` will not see this responder.", path, error)
+    try:
+        yield
+    finally:
+        if server:
+            server.close()
+            with suppress(OSError):
+                path.unlink()
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+
+
+async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, state: Responder) -> None:
+    with suppress(OSError, ValueError):  # the caller has gone, or is not Parley
+        match await asyncio.wait_for(reader.readline(), environment.timing().request):
+            case b"state\n":
+                writer.write(msgspec.json.encode(state))
+            case b"rehearse\n":
+                writer.write(msgspec.json.encode(await _rehearse_while_wanted(reader)))
+
+
+async def _rehearse_while_wanted(reader: asyncio.StreamReader) -> list[str]:
+    rehearsing, hung_up = asyncio.create_task(rehearsal.rehearse()), asyncio.create_task(reader.read(1))
+    try:
+        await asyncio.wait([rehearsing, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        problem = rehearsing.result() if rehearsing.done() else "was interrupted"
+        return [problem] if problem else []
+    finally:
+        rehearsing.cancel()
+        hung_up.cancel()
+        await asyncio.gather(rehearsing, hung_up, return_exceptions=True)
+
+
+def _listen_at(path: Path) -> socket.socket:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    for other in path.parent.glob("*.sock"):
+        if _is_abandoned(other):
+            other.unlink(missing_ok=True)
+    # Named only once it listens, or a responder that starts at the same moment could sweep it away.
+    unnamed = path.with_suffix(".new")
+    unnamed.unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    with _address_of(unnamed) as address:
+        listener.bind(address)
+    listener.listen()
+    unnamed.replace(path)
+    return listener
+
+
+def _is_abandoned(path: Path) -> bool:
+    try:
+        _connect(path, environment.timing().acknowledge).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
+def _request(path: Path, word: bytes, into: type[T], seconds: float) -> T:
+    with _connect(path, seconds) as link, link.makefile("rb") as reply:
+        link.sendall(word + b"\n")
+        return msgspec.json.decode(reply.read(), type=into)
+
+
+def _connect(path: Path, seconds: float) -> socket.socket:
+    link = socket.socket(socket.AF_UNIX)
+    link.settimeout(seconds)
+    try:
+        with _address_of(path) as address:
+            link.connect(address)
+    except OSError:
+        link.close()
+        raise
+    return link
+
+
+@contextmanager
+def _address_of(path: Path) -> Iterator[str]:
+    """A socket whose path is too long for an address can still be named from inside its folder."""
+    if len(bytes(path)) <= _LONGEST_ADDRESS:
+        yield str(path)
+    else:
+        with chdir(path.parent):
+            yield path.name
+
+
+def _folder() -> Path:
+    return home.folder() / "run"
+
+
+def _path(pid: int, service: bool) -> Path:
+    return _folder() / f"{'service' if service else 'listen'}-{pid}.sock"

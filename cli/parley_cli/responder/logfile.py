@@ -1,0 +1,73 @@
+"""The rotating log. The service and any `parley listen` share it, so no writer keeps it open."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, Final
+
+from parley_cli import home
+from parley_cli.errors import Failure
+
+ROTATE_AT_BYTES: Final = 1_000_000
+_FOLLOW_SECONDS: Final = 0.2
+
+
+def path() -> Path:
+    return home.folder() / "responder.log"
+
+
+def _older() -> Path:
+    return home.folder() / "responder.log.1"
+
+
+def append(text: str) -> None:
+    """Raises OSError."""
+    with open(path(), "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(f"{text}\n".encode(errors="backslashreplace"))
+        if file.tell() >= ROTATE_AT_BYTES:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if _is_current(file):  # or else another writer has just rotated it
+                path().replace(_older())
+
+
+def tail(count: int, *, follow: bool = False) -> Iterator[str]:
+    """The last lines; and with `follow`, each new one for ever, across rotations."""
+    try:
+        file = _open(path())
+        earlier = [*_rest_and_close(_open(_older())), *_rest(file)]
+        yield from earlier[max(0, len(earlier) - count) :]
+        while follow:
+            time.sleep(_FOLLOW_SECONDS)
+            if not (file and _is_current(file)):
+                yield from _rest_and_close(file)
+                file = _open(path())
+            yield from _rest(file)
+        _rest_and_close(file)
+    except OSError as error:
+        raise Failure(f"Cannot read {error.filename}: {error.strerror}. Check its owner and permissions.") from None
+
+
+def _open(log: Path) -> BinaryIO | None:
+    with suppress(FileNotFoundError):
+        return log.open("rb")
+    return None
+
+
+def _rest(file: BinaryIO | None) -> list[str]:
+    return [line.decode(errors="replace").removesuffix("\n") for line in file or ()]
+
+
+def _rest_and_close(file: BinaryIO | None) -> list[str]:
+    if file is None:
+        return []
+    with file:
+        return _rest(file)
+
+
+def _is_current(file: BinaryIO) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(file.fileno()), path().stat())
+    return False

@@ -1,0 +1,29 @@
+"""Tries the handler on a fixed question, for `parley doctor`. The reply goes nowhere."""
+
+from typing import Final
+
+import msgspec
+
+from parley_cli.errors import Failure
+from parley_cli.responder import config, handler, prompt
+from parley_cli.responder.config import Config
+
+_QUESTION: Final = "This is a test of the setup. Reply with the one word: ready"
+_DEFAULT_SECONDS: Final = 120
+
+
+def seconds_allowed(settings: Config) -> float:
+    return settings.timeout or _DEFAULT_SECONDS
+
+
+async def rehearse() -> str | None:
+    """What went wrong, if anything."""
+    try:
+        settings = config.load()
+        settings = msgspec.structs.replace(settings, timeout=seconds_allowed(settings))
+        await handler.run(settings, prompt.build(settings.context, "parley-doctor", _QUESTION))
+    except Failure as failure:
+        return f"could not start: {failure}"
+    except handler.HandlerFailed as failed:
+        return str(failed)
+    return None
