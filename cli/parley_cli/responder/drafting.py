@@ -3,8 +3,8 @@
 import logging
 
 from parley_cli.errors import Failure
-from parley_cli.responder import config, handler, prompt
-from parley_shared import wire
+from parley_cli.responder import config, handler, prompt, redaction
+from parley_shared import limits, wire
 from parley_shared.outcomes import DraftFailure
 
 log = logging.getLogger(__name__)
@@ -21,5 +21,9 @@ async def draft(offer: wire.Offer) -> wire.Draft | wire.Failed:
     except handler.HandlerFailed as failed:
         log.error("The handler %s", failed)
         return wire.Failed(offer.ask, failed.failure)
+    text, secrets = redaction.redact(text) if settings.redact else (text, 0)
+    if len(text) > limits.DRAFT_LENGTH:  # a marker can be longer than the secret that it replaces
+        log.error("The handler printed more than %s characters, once redacted.", f"{limits.DRAFT_LENGTH:,}")
+        return wire.Failed(offer.ask, DraftFailure.TOO_LONG)
     log.info("Drafted a reply to %s. Approve or deny it in Discord.", offer.asker)
-    return wire.Draft(offer.ask, text)
+    return wire.Draft(offer.ask, text, secrets)
