@@ -1,30 +1,67 @@
-"""`config.toml`: which command drafts replies, and how."""
+"""`config.toml`: which command drafts replies, and how.
+
+It is read as editors save it and people type it. What can mean only one thing is taken to mean that; anything else
+is refused, with its line or key and the way to mend it.
+"""
 
 import codecs
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Final
+from typing import Any, Final
 
-import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from parley_cli import home
 from parley_cli.errors import Failure
 
 FILE: Final = "config.toml"
 
-_NoNul = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+_EXAMPLE: Final = 'command = "my-agent --read-only"'
+_LONGEST_TIMEOUT: Final = 86_400
+_DURATION: Final = re.compile(r"(\d+(?:\.\d+)?) *(?:s|secs?|seconds?|(m|mins?|minutes?)|(h|hrs?|hours?))?", re.I)
+_SWITCH: Final = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
+
+# Strings come first, so that nothing inside one is ever mended.
+_PIECE: Final = re.compile(
+    r"""
+      (?P<string> "{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | "(?!"")(?:\\.|[^"\\\n])*" | '(?!'')[^'\n]*' )
+    | (?P<comment> \#.* )
+    | ["“”„] (?P<double> [^"“”„\n]* ) ["“”] (?= [^\S\n]* (?:\#|$) )
+    | ['‘’] (?P<single> [^'‘’\n]* ) ['‘’] (?= [^\S\n]* (?:\#|$) )
+    | (?P<curly> [“”„‘’] )
+    | (?P<unclosed> ["'] )
+    | = [^\S\n]* (?!true|false) (?P<word> (?i:true|false|yes|no|on|off|[0-9.]+\ ?[smh][a-z]*) ) (?= [^\S\n]* (?:\#|$) )
+    | (?P<foreign> [^\x00-\x7f] )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_SHELL_QUOTED: Final = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
+_TYPESET: Final = re.compile(r"[“”„‘’\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]|(?<!\S)[–—](?=\w)")
 
 
 class Config(Struct, frozen=True):
-    command: _NoNul
+    command: str
     context: str = ""
-    cwd: _NoNul = "~"
-    timeout: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    cwd: str = "~"
+    timeout: float | None = None
     redact: bool = True
-    env: dict[Annotated[str, Meta(pattern=r"\A[^=\x00]+\Z")], _NoNul] = {}
+    env: dict[str, str] = {}
 
     @property
     def folder(self) -> Path:
@@ -38,31 +75,190 @@ def path() -> Path:
 def load() -> Config:
     """Raises Failure, naming the key or the line."""
     try:
-        return _parse(path().read_bytes())
+        return _settings(_table(_decode(path().read_bytes())))
     except FileNotFoundError:
-        raise Failure(
-            f'There is no {path()}. Create it, with a line such as: command = "my-agent --read-only"'
-        ) from None
+        raise Failure(f"There is no {path()}. Create it, with a line such as: {_EXAMPLE}") from None
     except OSError as error:
-        raise Failure(f"Cannot read {path()}: {error.strerror}.") from None
+        raise Failure(f"Cannot read {path()}: {error.strerror}. Check the file and its permissions.") from None
     except ValueError as error:
         raise Failure(f"{path()}: {error}") from None
 
 
-def _parse(data: bytes) -> Config:
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    table = tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
-    _check_keys(table)
-    config = msgspec.convert(table, Config)
-    if not config.command.strip():
-        raise ValueError("`command` is empty. Name the agent's command line.")
-    if not config.folder.is_dir():
-        raise ValueError(f"`cwd` names {config.folder}, which is not a folder.")
+# From bytes to a table
+
+
+def _decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 become surrogates, which do no harm in a comment."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    else:
+        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0), "utf-8")
+    try:
+        text = data.decode(encoding, errors="surrogateescape" if encoding == "utf-8" else "strict")
+    except UnicodeError:
+        raise ValueError(f"it is {encoding.upper()}, but damaged or cut short. Save it again, as UTF-8.") from None
+    if text.startswith("{\\rtf"):
+        raise ValueError("it was saved as rich text. Save it as plain text (in TextEdit: Format > Make Plain Text).")
+    return re.sub(r"\r{0,2}\n|\r", "\n", text)
+
+
+def _table(typed: str) -> dict[str, Any]:
+    text = _PIECE.sub(_mend, typed)
+    if legacy := re.search(r"[\udc80-\udcff]", text):
+        raise ValueError(f"line {_line_of(legacy)} is not UTF-8 text. Save the file as UTF-8.")
+    try:
+        return tomllib.loads(text, parse_float=Decimal)  # which keeps the 0 of 3.10
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(_explain(str(error), text)) from None
+    except RecursionError:
+        raise ValueError("it has brackets nested too deeply to read. Remove them.") from None
+
+
+def _mend(piece: re.Match[str]) -> str:
+    """Undoes what word processors and other keyboards do to TOML's own punctuation. Lines keep their numbers."""
+    match piece.lastgroup:
+        case "comment":
+            return ""
+        case "double":
+            return f'"{piece["double"]}"'
+        case "single":
+            return f"'{piece['single']}'"
+        case "word":
+            return f'= "{piece["word"]}"'
+        case "foreign":
+            return "" if unicodedata.category(piece[0]) == "Cf" else unicodedata.normalize("NFKC", piece[0])
+        case "curly":
+            raise ValueError(f'line {_line_of(piece)} has curly quotes. Retype the outer ones as straight quotes (").')
+        case "unclosed":
+            raise ValueError(
+                f"line {_line_of(piece)} opens a quote that is never closed. Close it, or see whether the file was "
+                'cut short. Text of several lines goes between """ and """.'
+            )
+    return piece[0]
+
+
+def _line_of(match: re.Match[str]) -> int:
+    return match.string.count("\n", 0, match.start()) + 1
+
+
+def _explain(error: str, text: str) -> str:
+    lines = text.rstrip().split("\n")
+    place = re.search(r"\(at line (\d+)", error)
+    number = min(int(place[1]), len(lines)) if place else len(lines)
+    line = lines[number - 1].strip()
+    key, equals, value = (part.strip() for part in line.partition("="))
+    if error.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
+        return f"line {number} sets {f'`{key}`' if equals or key[:1] == '[' else 'a key'} a second time. Keep one."
+    if error.startswith(("Unescaped", "Invalid hex", "Escaped")):
+        return f"line {number} has a backslash inside double quotes. Double it, or put the text in 'single quotes'."
+    if error.startswith("Illegal character"):
+        return f"line {number} has a control character in its text. Retype the line."
+    if equals and value and re.fullmatch(r"[\w-]+", key):
+        return f"line {number}: cannot read the value of `{key}`. Put text in one pair of quotes, as in {_EXAMPLE}"
+    cut = ", or see whether the file was cut short" if number == len(lines) else ""
+    return f'line {number} is not of the form key = "value". Mend it, or start it with # as a comment{cut}.'
+
+
+# From a table to settings
+
+
+def _settings(table: dict[str, Any]) -> Config:
+    fields: dict[str, Any] = {}
+    for typed, value in table.items():
+        key = typed.strip().lower()
+        if key not in _READERS:
+            raise ValueError(f"unknown key `{typed}`. {_hint(key, value)}")
+        try:
+            setting = _READERS[key](value)
+        except ValueError as error:
+            raise ValueError(f"`{typed}` {error}") from None
+        if fields.setdefault(key, setting) != setting:
+            raise ValueError(f"`{key}` is set twice, in different letter case. Keep one.")
+    if "command" not in fields:
+        raise ValueError(f"`command` is missing. Add it at the top, as in {_EXAMPLE}")
+    config = Config(**fields)
+    if not os.path.isdir(config.folder):  # noqa: PTH112 - Path's own raises for a name that is too long
+        raise ValueError(f"`cwd` names {config.folder}, which is not a folder. Correct it, or create the folder.")
     return config
 
 
-def _check_keys(table: dict[str, Any]) -> None:
-    for key in table.keys() - Config.__struct_fields__:
-        near = difflib.get_close_matches(key.lower(), Config.__struct_fields__, n=1)
-        hint = f"Did you mean `{near[0]}`?" if near else f"The keys are {', '.join(Config.__struct_fields__)}."
-        raise ValueError(f"unknown key `{key}`. {hint}")
+def _hint(key: str, value: object) -> str:
+    if near := difflib.get_close_matches(key, _READERS, n=1):
+        return f"Did you mean `{near[0]}`?"
+    if isinstance(value, dict):
+        return "The only section is [env]: remove this one's heading."
+    return f"The keys are {', '.join(_READERS)}. Variables go below a line that says [env]."
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text. Put it in one pair of quotes.")
+    if "\0" in value:
+        raise ValueError("has a NUL character. Remove it.")
+    return value
+
+
+def _command(value: object) -> str:
+    command = _text(value).strip()
+    if not command:
+        raise ValueError("is empty. Name the agent's command line.")
+    if odd := _TYPESET.search(_SHELL_QUOTED.sub("_", command)):
+        raise ValueError(
+            f"has U+{ord(odd[0]):04X} ({unicodedata.name(odd[0]).lower()}), which a shell takes as part of a word. "
+            "Retype it as a plain quote, space or hyphen, or if you meant it, put it in quotes."
+        )
+    return command
+
+
+def _cwd(value: object) -> str:
+    return re.sub(r"\A\$(?:HOME|\{HOME\})(?=/|\Z)", "~", _text(value).strip()) or "~"
+
+
+def _timeout(value: object) -> float:
+    seconds = 0.0
+    if isinstance(value, str) and (duration := _DURATION.fullmatch(unicodedata.normalize("NFKC", value).strip())):
+        seconds = float(duration[1]) * (60 if duration[2] else 3_600 if duration[3] else 1)
+    elif isinstance(value, int | Decimal) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            seconds = float(value)
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise ValueError('must be more than 0 and at most a day. Write it as 90, "90s" or "5m", or leave it out.')
+    return seconds
+
+
+def _switch(value: object) -> bool:
+    if (switch := _SWITCH.get(str(value).strip().lower())) is None:
+        raise ValueError("is neither on nor off. Write true or false.")
+    return switch
+
+
+def _env(table: object) -> dict[str, str]:
+    if not isinstance(table, dict):
+        raise ValueError('must be a section. Write [env] on a line of its own, and NAME = "value" lines below it.')
+    return {name: _variable(name, value) for name, value in table.items()}
+
+
+def _variable(name: str, value: object) -> str:
+    if name.lower() in _READERS and not name.isupper():
+        raise ValueError(f"holds `{name}`, which is a setting and not a variable. Move that line above [env].")
+    if not re.fullmatch(r"[^=\x00]+", name):
+        raise ValueError(f"holds `{name}`, which cannot name a variable. Use letters, digits and underscores.")
+    if isinstance(value, int | Decimal):
+        return str(value).lower()  # true and false as well
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"holds `{name}`, whose value is not plain text. Put it in one pair of quotes.")
+    if re.search(rf"\$\{{?{re.escape(name)}\b", value):
+        raise ValueError(f"sets `{name}` from ${name}, but nothing is expanded there. Write the value out in full.")
+    return value
+
+
+_READERS: Final[dict[str, Callable[[object], object]]] = {
+    "command": _command,
+    "context": _text,
+    "cwd": _cwd,
+    "timeout": _timeout,
+    "redact": _switch,
+    "env": _env,
+}

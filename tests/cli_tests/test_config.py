@@ -1,0 +1,171 @@
+"""config.toml as people save and type it: the same settings as a clean file, or a message that names the cause."""
+
+import re
+
+import pytest
+import tomli_w
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from parley_cli.errors import Failure
+from parley_cli.responder import config
+
+CLEAN = '''\
+# Bob's agent
+command = "agent --read-only"
+context = """
+Be brief.
+Say “árvíz” 词语\u00a0# as it is."""
+cwd = "~"
+timeout = 300
+redact = false
+
+[env]
+Port = "8080"
+VERSION = "3.10"
+DEBUG = "true"
+'''
+MEANT = config.Config(
+    command="agent --read-only",
+    context="Be brief.\nSay “árvíz” 词语\u00a0# as it is.",
+    timeout=300,
+    redact=False,
+    env={"Port": "8080", "VERSION": "3.10", "DEBUG": "true"},
+)
+REUSING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setenv("PARLEY_HOME", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def load(content):
+        config.path().write_bytes(content if isinstance(content, bytes) else content.encode())
+        return config.load()
+
+    return load
+
+
+def edited(old, new):
+    assert old in CLEAN
+    return CLEAN.replace(old, new, 1)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_any_unicode_encoding_and_line_end(load, encoding, line_end):
+    assert load(CLEAN.replace("\n", line_end).encode(encoding)) == MEANT
+
+
+def test_a_legacy_encoding_matters_only_outside_comments(load):
+    assert load('# Zoë\ncommand = "agent"'.encode("cp1252")).command == "agent"
+    with pytest.raises(Failure, match=r"line 2 is not UTF-8 text\. Save the file as UTF-8"):
+        load('command = "agent"\ncontext = "Zoë"'.encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("command", "Command"),
+        ("timeout", "  TIMEOUT"),
+        ("[env]", "[ ENV ]"),
+        ("command = ", "\u200bcommand\u00a0=\u3000"),
+        ("command = ", "ｃｏｍｍａｎｄ＝"),
+        ('"agent --read-only"', "“agent --read-only”  # it’s “smart”"),
+        ('"agent --read-only"', '"agent --read-only”'),
+        ('"agent --read-only"', "‘agent --read-only’"),
+        ('"agent --read-only"', '" agent --read-only\u00a0"'),
+        ('"~"', '"$HOME"'),
+        ('"~"', '""'),
+        *(("300", timeout) for timeout in ['"5m"', '"300"', '"300 S"', '"5 minutes"', "5m", "300.0", "３００"]),
+        *(("false", switch) for switch in ['"no"', '"Off"', '"false"', "False", "no", "0"]),
+        ("redact = false", "redact = false\nRedact = 'no'"),
+        ('"8080"', "8080"),
+        ('"3.10"', "3.10"),
+        ('"true"', "true"),
+    ],
+)
+def test_an_ordinary_variant_reads_as_the_clean_file(load, old, new):
+    assert load(edited(old, new)) == MEANT
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("command", "comand", "unknown key `comand`. Did you mean `command`?"),
+        ("command", "# command", "`command` is missing"),
+        ("# Bob's agent", "[parley]", "unknown key `parley`. The only section is [env]"),
+        ("[env]", "", "unknown key `Port`"),
+        ("# Bob's agent", "Bob and his agent", "line 1 is not of the form"),
+        ("# Bob's agent", "{\\rtf1\\ansi", "rich text"),
+        ("command =", "command:", "line 2 is not of the form"),
+        ('"agent --read-only"', "agent --read-only", "line 2: cannot read the value of `command`"),
+        ('"agent --read-only"', '["agent"]', "`command` must be text"),
+        ('"agent --read-only"', '" "', "`command` is empty"),
+        ('"agent --read-only"', "“agent “hi””", "line 2 has curly quotes"),
+        ("--read-only", "“be brief”", "`command` has U+201C"),
+        (" --read-only", "\u00a0--read-only", "`command` has U+00A0 (no-break space)"),
+        ("--read-only", "--read-only\u200b", "`command` has U+200B"),
+        ("--read-only", "—read-only", "`command` has U+2014"),
+        ("--read-only", "\\u0000", "`command` has a NUL"),
+        ("--read-only", "\x1b", "line 2 has a control character"),
+        ("--read-only", "my\\ folder", "line 2 has a backslash"),
+        ('it is."""', "it is.", "line 3 opens a quote that is never closed"),
+        ('"~"', '"~/nowhere"', "nowhere, which is not a folder"),
+        *(("300", timeout, "`timeout` must be") for timeout in ["0", "-1", "nan", "true", '"soon"', '"1,5m"', "5ms"]),
+        ("false", '"maybe"', "`redact` is neither on nor off"),
+        ("redact = false", "redact = false\nredact = true", "line 9 sets `redact` a second time"),
+        ("redact = false", "redact = false\nREDACT = true", "`redact` is set twice"),
+        ("DEBUG", "[env]\nDEBUG", "line 13 sets `[env]` a second time"),
+        ("DEBUG", "redact", "`redact`, which is a setting and not a variable. Move that line above [env]"),
+        ('"8080"', "[80, 81]", "`Port`, whose value is not plain text"),
+        ('DEBUG = "true"', 'PATH = "$PATH:/opt/bin"', "sets `PATH` from $PATH, but nothing is expanded"),
+    ],
+)
+def test_anything_else_is_refused_with_its_cause(load, old, new, message):
+    with pytest.raises(Failure, match=re.escape(message)):
+        load(edited(old, new))
+
+
+def test_typography_that_the_shell_would_see_quoted_is_kept(load):
+    assert load("""command = "agent -s 'say “hi” —\u00a0twice'" """).command == "agent -s 'say “hi” —\u00a0twice'"
+
+
+def test_a_file_cut_anywhere_loads_or_names_a_line_or_key(load):
+    whole, refused = CLEAN.encode(), []
+    for length in range(len(whole)):
+        try:
+            assert load(whole[:length]).command == MEANT.command
+        except Failure as failure:
+            refused.append(str(failure))
+    assert len(refused) > len(whole) / 2
+    assert [message for message in refused if not re.search(r"line \d+|`\w+`", message)] == []
+
+
+@REUSING_FIXTURES
+@given(
+    st.text(st.sampled_from("\"'\\#=\n\t “”‘’\u00a0\u200bno5m") | st.characters(codec="utf-8", min_codepoint=32)),
+    st.booleans(),
+)
+def test_mending_never_changes_the_text_of_valid_toml(load, context, multiline):
+    written = tomli_w.dumps({"context": context, "command": "agent"}, multiline_strings=multiline)
+    assert load(written).context == context
+
+
+@REUSING_FIXTURES
+@given(st.integers(0, len(CLEAN)), st.binary(max_size=4) | st.text("\"'[]{}=.,\\\n#“", max_size=4).map(str.encode))
+def test_damage_gives_settings_or_a_message(load, position, junk):
+    whole = CLEAN.encode()
+    try:
+        assert load(whole[:position] + junk + whole[position:]).command
+    except Failure as failure:
+        assert re.search(r"line \d+|`.*`|UTF-8", str(failure), re.DOTALL)
+
+
+async def test_listen_exits_1_and_names_the_line(world):
+    bob = await world.person("bob")
+    (bob.home / config.FILE).write_text('timeout = 60\ncommand = "agent --re')
+    listen = await bob.run("listen")
+    assert listen.status == 1
+    assert "line 2 opens a quote that is never closed" in listen.stderr
