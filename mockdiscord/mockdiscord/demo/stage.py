@@ -73,6 +73,12 @@ async def press(discord: MockDiscord, card: Message, label: str) -> None:
         raise DemoFailure(f"The relay did not take the press of {label}: {result.failure}. Run the demo again.")
 
 
+def copy_dotfiles(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for sample in _DOTFILES.iterdir():
+        (folder / f".{sample.name}").write_bytes(sample.read_bytes())
+
+
 async def _start_relay(children: Children, discord: MockDiscord) -> str:
     port, application = _reserve_port(), await discord.application()
     url = f"http://127.0.0.1:{port}"
@@ -116,9 +122,7 @@ async def _connect(machines: _Machines, discord: MockDiscord) -> None:
 
 async def _start_responder(machines: _Machines, handler: str | None) -> Child:
     dotfiles = machines.folder / "dotfiles"
-    dotfiles.mkdir()
-    for sample in _DOTFILES.iterdir():
-        (dotfiles / f".{sample.name}").write_bytes(sample.read_bytes())
+    copy_dotfiles(dotfiles)
     config = {"command": handler or _SAMPLE_HANDLER, "context": _CONTEXT, "cwd": str(dotfiles)}
     (machines.folder / OWNER / "config.toml").write_bytes(tomli_w.dumps(config).encode(errors="surrogateescape"))
 

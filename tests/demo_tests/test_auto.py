@@ -1,0 +1,86 @@
+"""`parley-demo --auto`, and stopping the demo at any stage."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+from mockdiscord.demo import stage
+from parley_cli.responder import prompt
+from rig.process import Process
+from tests.world import eventually
+
+
+def arrived(demo):
+    return demo.stdout.partition("The answer arrives")[2]
+
+
+async def test_the_story_ends_with_the_answer_and_its_token_redacted(start_demo):
+    demo = start_demo("--auto")
+    assert await demo.ends() == 0, demo.output
+    assert (
+        demo.stdout.index("bob presses Run") < demo.stdout.index("1 secret was") < demo.stdout.index("presses Approve")
+    )
+    assert "gh pr checkout" in arrived(demo)
+    assert "GITHUB_TOKEN=[redacted: secret]" in arrived(demo)
+    assert "fake-token" not in demo.output
+
+
+async def test_a_handler_of_your_own_runs_as_you_among_the_dotfiles(start_demo):
+    handler = r"""grep Zürich; ls -A; printf '%s\n' "home=$HOME" "path=$PATH"; printf '\033[2J'; seq 600"""
+    demo = start_demo("--auto", "--handler", handler, "--question", "-is it 'Zürich'?")
+    assert await demo.ends() == 0, demo.output
+    for line in ["-is it 'Zürich'?", ".zshrc", f"home={demo.home}", f"path={os.environ['PATH']}", r"\x1b[2J1", "600"]:
+        assert f"| {line}\n" in arrived(demo)
+
+
+async def test_a_failing_handler_fails_the_demo_and_shows_why(start_demo):
+    demo = start_demo("--auto", "--handler", "echo Please log in; exit 7")
+    assert await demo.ends() == 1
+    assert arrived(demo) == ""
+    assert "agent failed to draft" in demo.stdout
+    assert "Please log in" in demo.stdout.partition("exited with status 7")[2]
+
+
+async def test_an_empty_handler_is_wrong_usage(start_demo):
+    demo = start_demo("--handler", " ")
+    assert await demo.ends() == 2
+    assert "--handler" in demo.stderr
+
+
+@pytest.mark.parametrize(
+    ("number", "running"),
+    [
+        (signal.SIGINT, "serve"),
+        (signal.SIGTERM, "login"),
+        (signal.SIGHUP, "listen"),
+        *((number, "999") for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)),
+    ],
+)
+async def test_a_signal_leaves_nothing_behind(start_demo, number, running):
+    demo = start_demo("--auto", "--handler", "trap '' TERM; sleep 999 & wait")
+    await eventually(lambda: any(running in command for command in demo.commands()))
+    demo.signal_group(number)
+    demo.signal_group(number)
+    assert await demo.ends() == 128 + number
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Which editor do you use?", "EDITOR=vim"),
+        ("What is your tmux prefix?", "prefix C-a"),
+        ("Any git aliases?", "undo = reset"),
+        ("Tabs or spaces?", "expandtab"),
+        ("Will it rain in Zürich?", "found nothing"),
+        ("What feeds the cat?", "feeder --at 7"),
+    ],
+)
+async def test_the_sample_agent_works_its_answer_out_from_the_files(tmp_path, question, expected):
+    stage.copy_dotfiles(tmp_path)
+    (tmp_path / ".crontab").write_text("# Feed the cat\nfeeder --at 7\n")
+    agent = Process([sys.executable, "-m", "mockdiscord.demo.agent"], cwd=tmp_path)
+    agent.type(prompt.build("I keep a long shell history with no duplicates.", "ada", question))
+    assert await agent.exits() == 0
+    assert expected in agent.stdout
