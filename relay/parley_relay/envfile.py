@@ -1,35 +1,114 @@
-"""Reads `.env` as editors really save it."""
+"""Reads `.env` as editors really save it, and changes it without disturbing the rest."""
 
 import codecs
 import io
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Final, NamedTuple
 
+import regex
 from dotenv.parser import parse_stream
 
 from parley_relay.errors import StartupError
 
+_INVISIBLE: Final = regex.compile(r"\p{Cf}")
+_INVISIBLE_LINE_ENDS: Final = regex.compile(r"^\p{Cf}+|\p{Cf}+$", regex.MULTILINE)
+_PADDING: Final = regex.compile(r"\A[\s\p{Cf}]+|[\s\p{Cf}]+\Z")
+_QUOTES: Final = "\"'`“”„‘’‚«»"
+_AROUND_THE_VALUE: Final = regex.compile(
+    r"""(?P<before>\s*(?:export\s+)?)[^=]*=(?:\s*'[^']*'|\s*"[^"]*"|.*?)(?P<after>[ \t]+#.*)?\s*"""
+)
+
+
+class _Entry(NamedTuple):
+    source: str  # with the blank lines before it
+    line: int
+    name: str  # empty for a comment
+    value: str
+
 
 def read(path: Path) -> dict[str, str]:
     """Names in capitals. No `$VARIABLE` is expanded, so a secret is taken exactly as written."""
+    values: dict[str, str] = {}
+    for _, line, name, value in _entries(path):
+        if value and values.setdefault(name, value) != value:
+            raise StartupError(f"{path}, line {line}: {name} is set twice, to different values. Keep one.")
+    return values
+
+
+def update(path: Path, changes: Mapping[str, str]) -> None:
+    """Sets these names and keeps every other line. The file is replaced in one step, with mode 0600."""
+    entries = list(_entries(path))
+    text = "".join(_rewritten(entry, changes.get(entry.name, entry.value)) for entry in entries)
+    if text and not text.endswith("\n"):
+        text += "\n"
+    present = {entry.name for entry in entries}
+    text += "".join(f"{name}={_quoted(value)}\n" for name, value in changes.items() if name not in present)
+    try:
+        _replace(path.resolve(), text)
+    except OSError as error:
+        raise StartupError(f"Cannot write {path}: {error.strerror}. Use a folder that you can write to.") from error
+
+
+def unwrap(value: str) -> str:
+    """Takes off what pasting adds around a value: spaces, invisible characters, and quotes of any style."""
+    value = _PADDING.sub("", value)
+    if len(value) > 1 and value[0] in _QUOTES and value[-1] in _QUOTES:
+        return _PADDING.sub("", value[1:-1])
+    return value
+
+
+def _entries(path: Path) -> Iterator[_Entry]:
+    for binding in parse_stream(io.StringIO(_text(path))):
+        source = binding.original.string
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        name = _INVISIBLE.sub("", binding.key or "").upper()
+        if binding.error or (binding.key and (binding.value is None or not regex.fullmatch(r"[\w.-]+", name))):
+            raise StartupError(f"{path}, line {line}: expected NAME=value, with any quotes closed.")
+        yield _Entry(source, line, name, binding.value or "")
+
+
+def _text(path: Path) -> str:
+    not_text = StartupError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     try:
         data = path.read_bytes()
         utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+        text = data.decode("utf-16" if utf16 else "utf-8")
     except FileNotFoundError:
-        return {}
+        return ""
     except OSError as error:
         raise StartupError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
-        raise StartupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise not_text from error
+    if "\0" in text:
+        raise not_text
+    return _INVISIBLE_LINE_ENDS.sub("", regex.sub(r"\r\n?", "\n", text))
 
-    values: dict[str, str] = {}
-    for binding in parse_stream(io.StringIO(text, newline=None)):
-        source = binding.original.string
-        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
-        if binding.error or (binding.key and binding.value is None):
-            raise StartupError(f"{path}, line {line}: expected NAME=value, with any quotes closed.")
-        if binding.key and binding.value:
-            name = binding.key.upper()
-            if values.setdefault(name, binding.value) != binding.value:
-                raise StartupError(f"{path}, line {line}: {name} is set twice, to different values. Keep one.")
-    return values
+
+def _rewritten(entry: _Entry, value: str) -> str:
+    if value == entry.value:
+        return entry.source
+    kept = _AROUND_THE_VALUE.fullmatch(entry.source)
+    before, after = (kept["before"], kept["after"] or "") if kept else ("", "")
+    return f"{before}{entry.name}={_quoted(value)}{after}\n"
+
+
+def _quoted(value: str) -> str:
+    """In single quotes if need be, where Docker Compose expands no `$` either."""
+    if regex.fullmatch(r"[\w@%+=:,./-]*", value):
+        return value
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _replace(path: Path, text: str) -> None:
+    descriptor, name = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)  # 0600 from the start
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,12 +1,14 @@
 """The `parley-relay` command."""
 
+import logging
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 import uvloop
 
-from parley_relay import logs, server, settings
+from parley_relay import logs, settings
 from parley_relay.errors import StartupError
 from parley_shared import __version__
 
@@ -41,8 +43,53 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="The port to listen on.")] = 8000,
 ) -> None:
     """Run the relay. Put a reverse proxy or a tunnel in front of it for HTTPS."""
+    from parley_relay import server
+
     logs.configure()
     uvloop.run(server.serve(settings.load(), host, port))
+
+
+@app.command()
+def setup() -> None:
+    """Create the Discord app, step by step, and write .env. Safe to repeat.
+
+    It always asks the same four things, so the answers can be piped in, one a line: the relay's address, the bot
+    token, the client secret, and where friends install Parley from. An empty line keeps the current value.
+    It exits with 0 only when the relay is running and every check passes.
+    """
+    from parley_relay.hosting.setup import run
+
+    _silence_logs()
+    raise typer.Exit(run())
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, the Discord app and the running relay. Changes nothing."""
+    from parley_relay.hosting.doctor import run
+
+    _silence_logs()
+    raise typer.Exit(run())
+
+
+@app.command()
+def migrate(source: Annotated[Path, typer.Argument(help="The SQLite file.")] = Path("parley.db")) -> None:
+    """Copy a SQLite relay into the empty PostgreSQL database that PARLEY_DATABASE names.
+
+    Stop the relay first. Everything is copied or nothing is, and the SQLite file is left as it was.
+    """
+    try:
+        from parley_relay.hosting.migrate import run
+    except ImportError:
+        raise StartupError("To use PostgreSQL, install Parley with its `cluster` extra.") from None
+
+    _silence_logs()
+    uvloop.run(run(source))
+
+
+def _silence_logs() -> None:
+    """For the commands that explain each failure in words of their own."""
+    logging.disable()
 
 
 def main() -> None:

@@ -1,9 +1,10 @@
 """The relay's settings: from the environment, or else from `.env` in the current folder."""
 
+import difflib
 import ipaddress
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +15,8 @@ from parley_relay.errors import StartupError
 from parley_relay.store import is_postgres
 from parley_shared import addresses, limits
 from parley_shared.timing import Timing
+
+ENV_FILE: Final = Path(".env")
 
 
 class Install(StrEnum):
@@ -90,13 +93,23 @@ def _database(value: str) -> str:
     return os.path.expanduser(value)  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
 
+def _bot_token(value: str) -> str:
+    """Guides often show it as it goes into a header, after the word Bot."""
+    return _SECRET(re.sub(r"(?i)\Abot\s+", "", value))
+
+
+def _host(value: str) -> str:
+    label = r"[A-Za-z0-9_-]{1,63}"
+    return _matching(rf"{label}(\.{label})*|[0-9A-Fa-f]*(:[0-9A-Fa-f]*){{2,7}}", "an IP address or a host name")(value)
+
+
 _SECRET: Final = _matching(r"[!-~]+", "one word of ASCII, exactly as Discord's portal shows it")
 _RATE: Final = _number(1_000_000_000)
 
 # variable -> (field, parser). A parser's ValueError says what is wrong and never repeats a secret.
 VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
     "PARLEY_PUBLIC_URL": ("public_url", addresses.canonical),
-    "DISCORD_BOT_TOKEN": ("bot_token", _SECRET),
+    "DISCORD_BOT_TOKEN": ("bot_token", _bot_token),
     "DISCORD_CLIENT_SECRET": ("client_secret", _SECRET),
     "DISCORD_APPLICATION_ID": ("application_id", _matching(r"[0-9]{1,20}", "a number")),
     "DISCORD_PUBLIC_KEY": ("public_key", _matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits")),
@@ -114,7 +127,7 @@ VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
     "PARLEY_CLUSTER_KEY": ("cluster_key", _matching(r".{16,}", "a random secret of 16 characters or more")),
     "PARLEY_TRUSTED_PROXIES": ("trusted_proxies", _proxies),
     "PARLEY_METRICS_PORT": ("metrics_port", _number(65_535)),
-    "PARLEY_METRICS_HOST": ("metrics_host", str),
+    "PARLEY_METRICS_HOST": ("metrics_host", _host),
     "PARLEY_ASKS_PER_MINUTE": ("asks_per_minute", _RATE),
     "PARLEY_LOGINS_PER_MINUTE": ("logins_per_minute", _RATE),
     "PARLEY_WRONG_CODES_PER_ACCOUNT": ("wrong_codes_per_account", _RATE),
@@ -123,27 +136,64 @@ VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
     "PARLEY_TIMING": ("timing", Timing.parse),
 }
 REQUIRED: Final = ("PARLEY_PUBLIC_URL", "DISCORD_BOT_TOKEN", "DISCORD_CLIENT_SECRET")
+_CLI_VARIABLES: Final = ("PARLEY_HOME", "PARLEY_RELAY", "PARLEY_HANDLER")
 
 
 def load() -> Settings:
-    return parse({**envfile.read(Path(".env")), **{name: value for name, value in os.environ.items() if value}})
+    return parse(gather())
+
+
+def gather() -> dict[str, str]:
+    """The text of every variable. A misspelt name is refused: it would leave its setting silently at the default."""
+    from_file = envfile.read(ENV_FILE)
+    from_environment = {name: value for name, value in os.environ.items() if value}
+    problems = [
+        *_misspelt(from_file, str(ENV_FILE), reserved=("PARLEY_", "DISCORD_")),
+        *_misspelt(from_environment, "the environment", reserved=()),  # which other programs share
+    ]
+    if problems:
+        raise StartupError("\n".join(problems))
+    return from_file | from_environment
+
+
+def _misspelt(names: Iterable[str], where: str, reserved: tuple[str, ...]) -> Iterable[str]:
+    for name in names:
+        if name in VARIABLES or name in _CLI_VARIABLES:
+            continue
+        ours = name.startswith(reserved)
+        if meant := difflib.get_close_matches(name.upper(), VARIABLES, n=1, cutoff=0.8 if ours else 0.88):
+            yield f"{name} in {where} is not a setting. Did you mean {meant[0]}? Correct it or remove it."
+        elif ours:
+            yield f"{name} in {where} is not a setting. Remove it, or find the right name in docs/hosting.md."
+
+
+def parse_one(name: str, text: str) -> Any:
+    """None if `text` is blank. Raises StartupError, naming the variable."""
+    _, parser = VARIABLES[name]
+    value = envfile.unwrap(text)
+    try:
+        if re.search(r"[\r\n]", value):
+            raise ValueError("it runs over several lines; close its quotes")
+        return parser(value) if value else None
+    except ValueError as error:
+        raise StartupError(f"{name} is wrong: {error}.") from None
 
 
 def parse(values: Mapping[str, str]) -> Settings:
     """Raises StartupError, naming every variable that is missing or wrong."""
     fields, problems = {}, []
-    for name, (attribute, parser) in VARIABLES.items():
-        if value := values.get(name, "").strip():
-            try:
-                fields[attribute] = parser(value)
-            except ValueError as error:
-                problems.append(f"{name} is wrong: {error}.")
-        elif name in REQUIRED:
-            problems.append(f"{name} is not set. Put it in the environment or .env, or run `parley-relay setup`.")
+    for name, (attribute, _) in VARIABLES.items():
+        try:
+            if (value := parse_one(name, values.get(name, ""))) is not None:
+                fields[attribute] = value
+            elif name in REQUIRED:
+                problems.append(f"{name} is not set. Put it in the environment or .env, or run `parley-relay setup`.")
+        except StartupError as error:
+            problems.append(str(error))
     if "redis_url" in fields:
         if not is_postgres(fields.get("database", "")):
             problems.append("PARLEY_DATABASE must be a postgresql:// URL when PARLEY_REDIS_URL is set.")
-        if not values.get("PARLEY_CLUSTER_KEY", "").strip():
+        if not envfile.unwrap(values.get("PARLEY_CLUSTER_KEY", "")):
             problems.append("PARLEY_CLUSTER_KEY is not set. With PARLEY_REDIS_URL, give every node the same secret.")
     if problems:
         raise StartupError("\n".join(problems))
