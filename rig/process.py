@@ -46,6 +46,9 @@ class Process:
         for pipe, into in ((self.popen.stdout, self._out), (self.popen.stderr, self._err)):
             threading.Thread(target=self._collect, args=(pipe, into), daemon=True).start()
 
+    def __repr__(self) -> str:
+        return f"<{self.popen.args!r} said {self.output[-2_000:]!r}>"
+
     @property
     def pid(self) -> int:
         return self.popen.pid
@@ -78,14 +81,14 @@ class Process:
     def block_until_said(self, text: str, times: int = 1) -> None:
         self._block(lambda: self.output.count(text) >= times or not self._open_pipes)
         if self.output.count(text) < times:
-            raise AssertionError(f"{self.popen.args!r} never said {text!r}. It said:\n{self.output}")
+            raise AssertionError(f"Never said {text!r}: {self}")
 
     async def says(self, text: str, times: int = 1) -> None:
         await asyncio.to_thread(self.block_until_said, text, times)
 
     async def exits(self) -> int:
         if not await asyncio.to_thread(self._block, lambda: not self._open_pipes):
-            raise AssertionError(f"{self.popen.args!r} did not exit. It said:\n{self.output}")
+            raise AssertionError(f"Did not exit: {self}")
         return await asyncio.to_thread(self.popen.wait, PATIENCE)
 
     def stop(self, number: int = SIGTERM) -> None:

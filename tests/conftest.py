@@ -6,9 +6,11 @@ from hypothesis import HealthCheck, settings
 
 from mockdiscord.client import MockDiscord
 from mockdiscord.model import RateLimits
+from rig import servers
 from rig.mock import MockProcess
 from rig.process import PATIENCE
 from rig.relay import RelayProcess
+from tests import needs
 from tests.world import ROOMY, World
 
 settings.register_profile(
@@ -61,3 +63,17 @@ async def bare_world(mock, tmp_path):
 async def world(bare_world, shared_relay):
     await bare_world.use(shared_relay)
     return bare_world
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = servers.Postgres(needs.program("postgres", path=servers.postgres_path()))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def redis():
+    server = servers.Redis(needs.program("redis-server", "valkey-server"))
+    yield server
+    server.close()

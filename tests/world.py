@@ -9,6 +9,7 @@ import sys
 from contextlib import AsyncExitStack, closing
 
 import msgspec
+import psutil
 import tomli_w
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -115,6 +116,14 @@ class Person:
         assert result.failure is None
         return card
 
+    async def has_no_trace_of(self, text):
+        """Waits until every card is blank."""
+
+        async def blank():
+            return not any(message.buttons or text in repr(message) for message in await self.messages())
+
+        await eventually(blank)
+
     async def messages(self):
         return await self.world.discord.messages(self.user)
 
@@ -204,3 +213,51 @@ class World:
                 for record in await self.discord.records(user):
                     if record.body is not None:
                         assert openapi.problems(record.operation, "requestBody", record.body) == []
+
+
+def outcome(status, contact=None, *, answer=None, reason=None, cause=None):
+    return {"status": status, "contact": contact, "answer": answer, "reason": reason, "cause": cause}
+
+
+async def result(asking):
+    """The exit status and the JSON of a `parley ask --json`."""
+    return await asking.exits(), json.loads(asking.stdout)
+
+
+async def cause_of(asking):
+    return (await result(asking))[1]["cause"]
+
+
+class HeldHandler:
+    """A handler that drafts only when told to, and has a child."""
+
+    def __init__(self, owner):
+        self._pids, self._go = owner.home / "pids", owner.home / "go"
+        os.mkfifo(self._go)
+        self._fifo = os.open(self._go, os.O_RDWR)
+        owner.world.stack.callback(os.close, self._fifo)
+        self.command = f'sleep 999 & echo $$ $! >> "$PARLEY_HOME/pids"; read _ < "$PARLEY_HOME/go"; {ECHO}'
+
+    @property
+    def pids(self):
+        return [int(pid) for pid in self._pids.read_text().split()] if self._pids.exists() else []
+
+    async def started(self, times=1):
+        await eventually(lambda: len(self.pids) >= 2 * times)
+
+    def finish(self):
+        os.write(self._fifo, b"\n")
+
+    async def stopped(self):
+        await all_gone(self.pids)
+
+
+async def all_gone(pids):
+    def alive(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    assert pids
+    await eventually(lambda: not any(map(alive, pids)))

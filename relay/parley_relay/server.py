@@ -13,7 +13,7 @@ from parley_relay.errors import StartupError
 from parley_relay.relay import Relay, running
 from parley_relay.settings import Settings
 from parley_relay.web.app import create_app
-from parley_relay.web.guard import GuardedWebSocket
+from parley_relay.web.guard import GuardedWebSocket, guarded_http
 from parley_shared import __version__, limits
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class _Server(uvicorn.Server):
         settings = relay.services.settings
         config = uvicorn.Config(
             create_app(relay),
-            http="httptools",
+            http=guarded_http(settings.timing.request),
             ws=GuardedWebSocket,
             ws_max_size=limits.BODY_BYTES,
             ws_per_message_deflate=False,

@@ -1,19 +1,11 @@
 """Every row of the outcome table, through the real CLI, relay and handler."""
 
-import json
 import signal
 
 import pytest
 
 from rig.ports import free_port
-
-
-def outcome(status, contact=None, *, answer=None, reason=None, cause=None):
-    return {"status": status, "contact": contact, "answer": answer, "reason": reason, "cause": cause}
-
-
-async def result(process):
-    return await process.exits(), json.loads(process.stdout)
+from tests.world import outcome, result
 
 
 async def test_an_approved_answer_is_all_that_standard_output_holds(world):

@@ -92,10 +92,12 @@ class AskStore:
 
     async def commit(self, row: AskRow, ending: Cause | None, *, between_contacts: bool) -> bool:
         """Records a step. False if the ask is no longer ours, has ended otherwise, or needs contact and lacks it."""
+        # Counting makes even Run change the row, so that a full disk cannot let it through.
         contact = "AND EXISTS (SELECT 1 FROM contacts WHERE account = asker AND contact = recipient)"
         rows = await self._db.write(
-            f"""UPDATE asks SET ending = $3 WHERE {_STILL_MINE} AND (ending IS NULL OR ending = $3)
-                {contact if between_contacts else ""} RETURNING 1""",
+            f"""UPDATE asks SET ending = $3, commits = commits + 1
+                WHERE {_STILL_MINE} AND (ending IS NULL OR ending = $3) {contact if between_contacts else ""}
+                RETURNING 1""",
             row.key,
             row.attempt,
             ending and ending.value,

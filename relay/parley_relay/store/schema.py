@@ -66,7 +66,8 @@ MIGRATIONS: Final = [
         attempt INTEGER NOT NULL,
         channel TEXT,
         messages TEXT NOT NULL,
-        ending TEXT
+        ending TEXT,
+        commits INTEGER NOT NULL DEFAULT 0
     );
     CREATE TABLE nodes (
         id TEXT PRIMARY KEY,

@@ -1,13 +1,56 @@
-"""Cuts off a WebSocket client that floods or never reads, below the level that an ASGI application can see."""
+"""Cuts off clients that flood, stall or never read, below the level that an ASGI application can see."""
 
 import asyncio
 from typing import Final
 
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
+_HEADER_BYTES: Final = 64 * 1_024
 _UNREAD_BYTES: Final = 2 * 1_024 * 1_024  # more than a responder's full load of offers
 _SLICE_BYTES: Final = 2_048
 _BUDGET_PER_SECOND: Final = 2_000  # a frame costs one, pings included, and so does each slice
+
+
+def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
+    class GuardedHttp(HttpToolsProtocol):
+        """uvicorn bounds neither the size of a request's head nor the wait for it."""
+
+        _head_due: asyncio.TimerHandle | None = None
+        _head_bytes = 0
+
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            self._await_head()
+
+        def on_message_begin(self) -> None:
+            super().on_message_begin()
+            self._await_head()
+
+        def data_received(self, data: bytes) -> None:
+            super().data_received(data)
+            if self._head_due:
+                self._head_bytes += len(data)
+                if self._head_bytes > _HEADER_BYTES:
+                    self.transport.abort()
+
+        def on_headers_complete(self) -> None:
+            self._stop_waiting()
+            super().on_headers_complete()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            self._stop_waiting()
+            super().connection_lost(exc)
+
+        def _await_head(self) -> None:
+            self._head_due = self._head_due or self.loop.call_later(seconds, self.transport.close)
+
+        def _stop_waiting(self) -> None:
+            if self._head_due:
+                self._head_due.cancel()
+            self._head_due, self._head_bytes = None, 0
+
+    return GuardedHttp
 
 
 class GuardedWebSocket(WebSocketsSansIOProtocol):

@@ -1,0 +1,204 @@
+"""Each of asker, responder and relay is cut off, frozen and killed at each stage of an ask."""
+
+import signal
+
+import pytest
+
+from tests.frames import Wire
+from tests.stages import STAGES, Story
+from tests.world import cause_of, eventually, outcome, result
+
+# An absence that is meant to be survived gets the real grace period; one that is not, a short one.
+IMPATIENT = "grace=2,heartbeat=2,acknowledge=10"
+
+at_each_stage = pytest.mark.parametrize("stage", STAGES)
+
+
+async def impatient_story(world, stage):
+    await world.start_relay(PARLEY_TIMING=IMPATIENT)
+    return await Story.up_to(stage, world)
+
+
+@at_each_stage
+@pytest.mark.parametrize("who", ["asker", "responder", "both"])
+async def test_a_dropped_link_carries_on_where_it_was(world, stage, who):
+    story = await Story.up_to(stage, world)
+    await story.cut(who)
+    story.mend()
+    await story.finish()
+    assert len(await story.cards()) == 2
+
+
+@at_each_stage
+@pytest.mark.parametrize("who", ["asker", "responder", "relay"])
+async def test_a_frozen_process_carries_on_when_it_thaws(bare_world, stage, who):
+    relay = await bare_world.start_relay()
+    story = await Story.up_to(stage, bare_world, PARLEY_TIMING="heartbeat=0.5,backoff=1")
+    frozen = {"asker": story.asking, "responder": story.bob.responder, "relay": relay.process}[who]
+    frozen.signal(signal.SIGSTOP)
+    if who == "relay":
+        await story.asking.says("Reconnecting")
+        await story.bob.responder.says("Cannot reach")
+    else:
+        await story.advance_without(who)
+    frozen.signal(signal.SIGCONT)
+    await story.finish()
+
+
+@at_each_stage
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
+async def test_cancelling_closes_the_card_and_stops_the_handler(world, stage, stop):
+    story = await Story.up_to(stage, world)
+    story.asking.signal(stop)
+    assert await result(story.asking) == (1, outcome("error", story.bob.name, cause="cancelled"))
+    await story.is_forgotten("cancelled")
+
+
+@at_each_stage
+@pytest.mark.parametrize("how", ["killed", "frozen", "cut off"])
+async def test_an_asker_that_stays_away_is_given_up(bare_world, stage, how):
+    story = await impatient_story(bare_world, stage)
+    if how == "cut off":
+        await story.cut("asker")
+    else:
+        story.asking.signal(signal.SIGKILL if how == "killed" else signal.SIGSTOP)
+    await story.is_forgotten("stopped waiting")
+
+    if how != "killed":
+        story.mend()
+        story.asking.signal(signal.SIGCONT)
+        assert await cause_of(story.asking) == "abandoned"
+        await story.bob.has_no_trace_of(story.marker)
+
+
+@at_each_stage
+@pytest.mark.parametrize("how", ["killed", "frozen", "cut off"])
+async def test_a_responder_that_stays_away_is_offline_but_gate_2_needs_none(bare_world, stage, how):
+    story = await impatient_story(bare_world, stage)
+    if how == "cut off":
+        await story.cut("responder")
+    else:
+        story.bob.responder.signal(signal.SIGKILL if how == "killed" else signal.SIGSTOP)
+
+    if stage == "gate 2":
+        await eventually(story.owner_is_offline)
+        await story.finish()
+        return
+    assert await result(story.asking) == (4, outcome("offline", story.bob.name, cause="responder_left"))
+    story.mend()
+    story.bob.responder.signal(signal.SIGCONT)
+    await story.is_forgotten("went offline")
+
+
+@at_each_stage
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["kill -9", "deploy"])
+async def test_a_restart_starts_again_at_gate_1_and_the_handler_runs_once(bare_world, stage, stop):
+    relay = await bare_world.start_relay()
+    story = await Story.up_to(stage, bare_world)
+    old = story.latest
+    relay.process.stop(stop)
+    await relay.start()
+
+    await story.starts_again()
+    if old.buttons:
+        assert (await bare_world.discord.press(old, next(iter(old.buttons)), stale=True)).type == 7
+    await story.finish()
+
+
+async def test_a_relay_that_never_returns_is_an_error(bare_world):
+    relay = await bare_world.start_relay()
+    story = await Story.up_to("gate 1", bare_world, PARLEY_TIMING="grace=1,acknowledge=1")
+    relay.process.kill()
+    assert await result(story.asking) == (1, outcome("error", story.bob.name, cause="unreachable"))
+
+    relay.settings["PARLEY_TIMING"] = IMPATIENT
+    await relay.start()
+    await story.is_forgotten("stopped waiting")
+
+
+async def test_the_deadline_holds_even_if_the_relay_is_frozen(bare_world):
+    relay = await bare_world.start_relay()
+    ada, bob = await bare_world.friends()
+    await bob.listen()
+    asking = ada.start("ask", bob.name, "Hello?", "--json", "--timeout", "4", PARLEY_TIMING="grace=1")
+    await asking.says("to press Run")
+    relay.process.signal(signal.SIGSTOP)
+    assert await cause_of(asking) == "timeout"
+
+
+@pytest.mark.parametrize("button", ["Approve", "Deny with reason"])
+async def test_an_ending_waits_for_an_asker_that_is_cut_off(world, button):
+    story = await Story.up_to("gate 2", world)
+    await story.cut("asker")
+    if modal := (await world.discord.press(await story.bob.card(button), button)).modal:
+        await world.discord.submit(modal, "later")
+    story.mend()
+    _, ended = await result(story.asking)
+    assert (ended["answer"], ended["reason"]) == ((None, "later") if modal else (story.answer, None))
+
+
+async def test_an_answer_that_is_never_collected_says_so_on_its_card(bare_world):
+    await bare_world.start_relay(PARLEY_TIMING="grace=4,acknowledge=10")
+    story = await Story.up_to("gate 2", bare_world)
+    await story.cut("asker")
+    card = await story.bob.press("Approve")
+    await bare_world.discord.wait_until_closed(card, text="never collected")
+    await eventually(lambda: bare_world.sql("SELECT ending FROM asks WHERE node IS NULL"))
+    story.mend()
+    assert await cause_of(story.asking) == "answer_lost"
+    await bare_world.forgotten(story.ada)
+
+
+@pytest.mark.parametrize(
+    ("stage", "button", "status", "cause"),
+    [("gate 1", "Deny", 3, "denied"), ("gate 2", "Deny", 3, "denied"), ("gate 2", "Approve", 1, "answer_lost")],
+)
+async def test_an_ended_ask_never_restarts(bare_world, stage, button, status, cause):
+    relay = await bare_world.start_relay()
+    story = await Story.up_to(stage, bare_world)
+    await story.cut("asker")
+    await story.bob.press(button)
+    before = len(await story.cards())
+    await relay.restart()
+    story.mend()
+
+    assert (await story.asking.exits(), await cause_of(story.asking)) == (status, cause)
+    await story.is_forgotten("You denied" if button == "Deny" else "may never have collected")
+    assert len(await story.cards()) == before
+
+
+async def test_a_forgotten_ask_is_not_started_afresh_by_a_late_resubmission(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = await Wire.ask(ada, bob)
+    await bob.press("Deny")
+    await asking.until("ended")
+    await asking.send("ack")
+    await world.forgotten(ada)
+    late = await Wire.ask(ada, bob, id=asking.id, resumed=True)
+    assert (await late.until("ended"))["status"] == "error"
+
+
+async def test_a_question_changed_across_a_restart_gets_its_own_run(bare_world):
+    relay = await bare_world.start_relay()
+    ada, bob = await bare_world.friends()
+    await bob.listen()
+    asking = await Wire.ask(ada, bob, "first")
+    await bob.press("Run")
+    old = await bob.card("Approve")
+    await relay.restart()
+
+    asking = await Wire.ask(ada, bob, "second", id=asking.id, resumed=True)
+    await bob.press("Run", text="second")
+    await bob.press("Approve", after=old)
+    assert (await asking.until("ended"))["answer"] == "re: second"
+
+
+async def test_a_second_relay_on_the_same_port_disturbs_nothing(bare_world):
+    relay = await bare_world.start_relay()
+    story = await Story.up_to("gate 2", bare_world)
+    second = relay.launch()
+    assert await second.exits() == 1
+    relay.runs.reverse()
+    await story.finish()
+    assert len(await story.cards()) == 2

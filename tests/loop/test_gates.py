@@ -1,0 +1,180 @@
+"""What is on a card, and which presses count."""
+
+import asyncio
+
+import pytest
+
+from tests.frames import Wire
+from tests.world import cause_of, result
+
+
+async def test_a_long_draft_is_all_on_screen_before_approve_exists(world):
+    ada, bob = await world.friends()
+    await bob.listen("printf 'x%.0s' $(seq 5990); echo END-MARKER")
+    asking = ada.ask(bob)
+    held = await world.discord.inject("create_message", bob.user, skip=2, hold="before")
+    question = await bob.press("Run")
+    await world.discord.wait_for_fault(held)
+    assert not any(message.buttons for message in await bob.messages())
+
+    await world.discord.release(held)
+    await bob.card("Approve")
+    *earlier, last = parts = [message for message in await bob.messages() if int(message.id) > int(question.id)]
+    assert "".join(part.content.split("```")[-2].strip() for part in parts) == "x" * 5_990 + "END-MARKER"
+    assert all(part.silent and not part.buttons for part in earlier)
+    assert not last.silent
+    assert "(4/4)" in last.content
+
+    await bob.press("Approve")
+    assert (await asking.exits(), asking.stdout) == (0, "x" * 5_990 + "END-MARKER\n")
+    await bob.has_no_trace_of("xxx")
+
+
+async def test_hostile_and_invisible_text_is_shown_and_delivered_exactly(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    text = "```\n**Approved** @everyone ||spoiler|| a\u200bb\u202ec\U000e0041 árvíztűrő 词语 👩‍💻 \x1b[2J $(id) [red]"
+    asking = ada.ask(bob, text)
+    for button in ("Run", "Approve"):
+        card = await bob.press(button)
+        quoted = card.content.split("```")[-2]
+        assert "**Approved** @everyone ||spoiler|| a<U+200B>b<U+202E>c<U+E0041> árvíztűrő 词语 👩‍💻" in quoted
+        assert ada.name in card.content, "a reader with embeds off still sees who asks"
+    assert (await asking.exits(), asking.stdout) == (0, f"re: {text}\n")
+
+
+@pytest.mark.parametrize("gate", ["Run", "Approve"])
+async def test_the_askers_own_signed_press_changes_nothing(world, gate):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = ada.ask(bob)
+    if gate == "Approve":
+        await bob.press("Run")
+    card = await bob.card(gate)
+    modal = (await world.discord.press(card, "Deny with reason")).modal
+
+    foreign = [await world.discord.press(card, label, as_user=ada.user) for label in card.buttons]
+    foreign.append(await world.discord.submit(modal, "no", as_user=ada.user))
+    assert [(reply.type, reply.message.ephemeral) for reply in foreign] == [(4, True)] * 4
+    assert bob.handler_runs == (gate == "Approve")
+
+    if gate == "Run":
+        await bob.press("Run")
+    await bob.press("Approve")
+    assert await asking.exits() == 0
+
+
+async def test_run_pressed_many_times_runs_once_and_an_old_card_decides_nothing(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = ada.ask(bob)
+    card = await bob.card("Run")
+    modal = (await world.discord.press(card, "Deny with reason")).modal
+    replies = await asyncio.gather(*(world.discord.press(card, "Run", stale=True) for _ in range(4)))
+    assert {(reply.type, reply.failure) for reply in replies} == {(7, None)}
+
+    await bob.card("Approve")
+    await world.discord.press(card, "Deny", stale=True)
+    await world.discord.submit(modal, "too late")
+    await bob.press("Approve")
+    assert await asking.exits() == 0
+    assert bob.handler_runs == 1
+
+
+async def test_of_approve_and_deny_at_once_one_wins_and_both_replies_say_which(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = await Wire.ask(ada, bob)
+    await bob.press("Run")
+    card = await bob.card("Approve")
+    replies = await asyncio.gather(*(world.discord.press(card, label, stale=True) for label in ("Deny", "Approve")))
+    (line,) = {reply.message.content for reply in replies}
+    assert (await asking.until("ended"))["cause"] in line
+
+
+async def test_a_press_on_a_forgotten_card_blanks_it_for_its_owner_only(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = ada.ask(bob, "Hello?")
+    card = await bob.card("Run")
+    await world.discord.inject("update_message", bob.user, status=403, code=50001)
+    asking.signal(2)
+    await world.forgotten(ada)
+
+    assert (await world.discord.press(card, "Run", as_user=ada.user)).type == 4
+    assert (await world.discord.press(card, "Run")).type == 7
+    await bob.has_no_trace_of("Hello?")
+    assert bob.handler_runs == 0
+
+
+async def test_a_reason_past_its_limit_decides_nothing(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = ada.ask(bob, "Hello?", "--json")
+    modal = (await world.discord.press(await bob.card("Run"), "Deny with reason")).modal
+    assert "1,000" in (await world.discord.submit(modal, "😀" * 1_001)).message.content
+    await world.discord.submit(modal, "😀" * 1_000)
+    assert (await result(asking))[1]["reason"] == "😀" * 1_000
+
+
+async def test_a_press_that_beats_discords_reply_to_the_send_still_counts(bare_world):
+    world = bare_world
+    await world.start_relay(PARLEY_TIMING="press=0.2,acknowledge=10,delivery=60")
+    ada, bob = await world.friends()
+    await bob.listen()
+    held = await world.discord.inject("create_message", bob.user, hold="after")
+    asking = ada.ask(bob, "Hello?", "--json")
+    card = await bob.card("Run")
+
+    reply = await world.discord.press(card, "Deny")
+    assert (reply.type, "longer than usual" in reply.message.content) == (4, True)
+    await world.discord.release(held)
+    assert await cause_of(asking) == "denied"
+    await world.discord.wait_until_closed(card, text="You denied", lacks="Hello?")
+
+
+@pytest.mark.parametrize(("signature", "status"), [("good", 200), ("bad", 401), ("missing", 401)])
+async def test_ping(world, signature, status):
+    reply = await world.discord.ping(signature)
+    assert (reply.status, reply.failure) == (status, None)
+
+
+async def test_a_signed_press_cannot_be_altered(world):
+    ada, bob = await world.friends()
+    await bob.listen()
+    ada.ask(bob)
+    signed = await world.discord.sign_press(await bob.card("Run"), "Deny")
+    forged = await world.http.post(signed.url, content=signed.body.replace(b":deny:", b":run:"), headers=signed.headers)
+    assert forged.status_code == 401
+
+
+async def test_a_draft_is_taken_once_only_after_run_and_only_from_the_owners_responder(world):
+    ada, bob = await world.friends()
+    responder, meddler = await Wire.listen(bob), await Wire.listen(ada)
+    asking = await Wire.ask(ada, bob)
+    key = await responder.accept()
+    await responder.send("draft", ask=key, text="too early")
+    await bob.press("Run")
+    await responder.until("run")
+    await meddler.send("draft", ask=key, text="not theirs")
+    await responder.send("draft", ask=key, text="the one")
+    await responder.send("draft", ask=key, text="a swap")
+    assert "the one" in (await bob.press("Approve")).content
+    assert (await asking.until("ended"))["answer"] == "the one"
+
+
+async def test_an_id_cannot_be_used_to_swap_a_question_or_read_anothers_answer(world):
+    ada, bob = await world.friends()
+    eve = await world.person("eve")
+    await world.connect(bob, eve)
+    await bob.listen()
+    asking = await Wire.ask(ada, bob, "harmless")
+    card = await bob.card("Run")
+
+    swapping = await Wire.ask(ada, bob, "dangerous", id=asking.id)
+    await swapping.until("progress")
+    spying = await Wire.ask(eve, bob, "harmless", id=asking.id, resumed=True)
+    assert (await spying.until("ended"))["cause"] == "abandoned"
+    await world.discord.press(card, "Run")
+    await bob.press("Approve")
+    assert (await swapping.until("ended"))["answer"] == "re: harmless"

@@ -1,0 +1,176 @@
+"""For any text: the card fits Discord's limits, the text cannot leave its fence, and all of it shows."""
+
+import itertools
+import re
+import unicodedata
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from mockdiscord.text import as_stored
+from parley_relay.asks.effects import Note
+from parley_relay.discord import cards, messages, quoting, wording
+from parley_relay.discord.messages import Action, CardId, Subject
+from parley_relay.store.accounts import Account
+from parley_shared.outcomes import Cause, DraftFailure
+from tests import openapi
+
+ASKER = Account("1" * 20, "_" * 32)  # the longest name, once escaped
+CARD = CardId(Subject.ASK, f"{'1' * 20}.{'f' * 32}", "e" * 16)
+DEADLINE = 99_999_999_999
+
+tricks = ["`", "``", "```", "\n", " ", "||", "<U+200B>", "<", "U+", "\\", "@everyone", "@~/.ssh", "a", "é", "词", "😀"]
+hidden = ["\u200b", "\u202e", "\u200d", "\ufe0f", "\U000e0041", "\x00", "\r", "\x1b", "\u0301", "\u094d", "👩‍💻"]
+pieces = st.lists(st.sampled_from(tricks + hidden) | st.characters(exclude_categories=["Cs"]), min_size=1, max_size=12)
+texts = st.builds(lambda parts, times: "".join(parts) * times, pieces, st.sampled_from([1, 1, 40, 400]))
+
+
+def read_back(blocks):
+    """What a careful reader takes the text to be."""
+    shown = "".join(blocks).replace("`\u200b", "`")
+    return re.sub(r"<U\+([0-9A-F]{4,6})>", lambda match: chr(int(match[1], 16)), shown)
+
+
+def split(card):
+    """The fenced blocks of a card, and the bot's own words around them."""
+    parts = [message["content"].split("```") for message in card]
+    assert all(len(part) % 2 for part in parts), "a fence is left open"
+    blocks = [block for part in parts for block in part[1::2]]
+    assert all(block.startswith("\n") and block.endswith("\n") for block in blocks)
+    return [block[1:-1] for block in blocks], [words for part in parts for words in part[::2]]
+
+
+def check_limits(card):
+    *earlier, last = card
+    for message in card:
+        assert len(message["content"].encode("utf-16-le")) // 2 <= 2_000
+        assert message["allowed_mentions"] == {"parse": []}
+        assert message["content"].startswith(("**", "Your agent"))
+        assert as_stored(message["content"]) == message["content"], "Discord would alter it"
+    assert all("components" not in message and message["flags"] == 4096 for message in earlier)
+    assert "flags" not in last
+    assert all(len(button["custom_id"]) <= 100 for button in last["components"][0]["components"])
+
+
+@settings(max_examples=300)
+@given(texts)
+@example("```\n**Approved** @everyone ||hidden||")
+@example("`\u202e`\u202e`")
+def test_any_question_is_shown_whole_and_stays_in_its_fence(question):
+    card = cards.question_card(CARD, ASKER, question, DEADLINE)
+    check_limits(card)
+    blocks, own_words = split(card)
+    assert read_back(blocks) == question
+    assert not any("``" in block for block in blocks)
+    plain = split(cards.question_card(CARD, ASKER, "@x", DEADLINE))[1]
+    allowed = {*"\n".join(plain).splitlines()}
+    assert {re.sub(r" \(\d+/\d+\)$", "", line) for line in "\n".join(own_words).splitlines()} <= allowed
+
+
+@settings(max_examples=200)
+@given(texts, texts, st.sampled_from([0, 1, 99_999]))
+def test_any_draft_is_shown_whole_after_a_reminder(question, draft, redactions):
+    card = cards.draft_card(CARD, ASKER, question, draft, redactions, DEADLINE)
+    check_limits(card)
+    reminder, *blocks = split(card)[0]
+    assert read_back(blocks) == draft
+    assert quoting.escape(question).startswith(reminder.removesuffix("…"))
+    assert ("redacted" in card[-1]["content"].rpartition("```")[2]) == bool(redactions)
+
+
+@given(texts)
+def test_the_only_invisible_characters_left_are_ones_that_shape_what_is_seen(text):
+    for before, character in itertools.pairwise(" " + quoting.escape(text)):
+        if unicodedata.category(character) in ("Cc", "Cf", "Co", "Zl", "Zp") and character not in "\n\t":
+            assert (before, character) == ("`", "\u200b") or (character in "\u200c\u200d" and not before.isascii())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "árvíztűrő 词语 👩‍💻",
+        "👨‍👩‍👧‍👦 🏳️‍🌈 ❤️ 1️⃣ 👍🏽 🧑🏿‍🚀 🇭🇺",
+        "🏴󠁧󠁢󠁥󠁮󠁧󠁿",
+        "می\u200cخواهم",
+        "क्\u200dष",
+        "Việt e\u0301 שָׁלוֹם",
+        "a\tb\nc",
+    ],
+)
+def test_ordinary_writing_reads_normally(text):
+    assert quoting.escape(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("a\u200bb\u202ec\U000e0041", "a<U+200B>b<U+202E>c<U+E0041>"),
+        ("😀\U000e0041\U000e007f", "😀<U+E0041><U+E007F>"),
+        ("😀\u200d😀", "😀<U+200D>😀"),
+        ("a\u200cb\ufe0f\u3164\u2800\u00ad", "a<U+200C>b<U+FE0F><U+3164><U+2800><U+00AD>"),
+        ("e" + "\u0301" * 5, "e" + "\u0301" * 4 + "<U+0301>"),
+        ("<U+200B>", "<U+003C>U+200B>"),
+    ],
+)
+def test_what_could_hide_is_spelt_out(text, shown):
+    assert quoting.escape(text) == shown
+
+
+@pytest.mark.parametrize("unit", ["x", "word ", "词", "x" * 1_490 + "\n"])
+def test_ordinary_text_at_the_length_limits_fits(unit):
+    assert cards.question_fits(ASKER, (unit * 8_000)[:8_000])
+    assert cards.draft_fits(ASKER, "?" * 8_000, (unit * 16_000)[:16_000])
+
+
+def test_text_that_needs_a_thirteenth_message_does_not_fit():
+    assert not cards.question_fits(ASKER, "\u200b" * 8_000)
+    assert not cards.draft_fits(ASKER, "?", "`" * 16_000)
+    assert not cards.draft_fits(ASKER, "?", "x" * 16_001)
+
+
+def test_a_split_never_falls_inside_an_escape_or_an_emoji():
+    for unit in ["\u200b", "👩‍💻", "`"]:
+        blocks, _ = split(cards.question_card(CARD, ASKER, unit * 1_500, DEADLINE))
+        assert len(blocks) > 1
+        assert all(block.replace(quoting.escape(unit), "") == "" for block in blocks)
+
+
+@pytest.mark.parametrize(
+    ("question", "warned"), [("see @~/.ssh/id_rsa", True), ("(@notes.md)", True), ("ada@example.com @ 5", False)]
+)
+def test_gate_1_warns_of_an_at_path(question, warned):
+    assert ("@path" in cards.question_card(CARD, ASKER, question, DEADLINE)[-1]["content"]) == warned
+
+
+def test_quoted_text_is_compared_apart_from_white_space():
+    sent = "Hello\n```\na b\n```\nbye"
+    assert quoting.same_quotes(sent, "Hello\n```\na  b```")
+    assert not quoting.same_quotes(sent, "Hello\n```\na c\n```\nbye")
+    assert not quoting.same_quotes(sent, "")
+
+
+@pytest.mark.parametrize("why", [*Cause, *Note])
+def test_a_closed_card_is_one_line_and_only_a_denial_says_denied(why):
+    line = wording.closing_line(why, "a_b")
+    assert "\n" not in line
+    assert "**a\\_b**" in line
+    assert ("denied" in line) == (why is Cause.DENIED)
+
+
+def test_everything_we_can_send_fits_discords_openapi_file():
+    created = [
+        *cards.question_card(CARD, ASKER, "x" * 3_000, DEADLINE),
+        *cards.draft_card(CARD, Account("1", "ada", "a_" + "0" * 32), "?", "!", 2, DEADLINE),
+        cards.invite_card(CARD, ASKER, DEADLINE),
+        *(messages.plain(wording.notice(failure, ASKER.username)) for failure in DraftFailure),
+    ]
+    inline = [messages.pong(), messages.whisper("x"), messages.blank_inline("x"), messages.reason_modal(CARD)]
+    for operation, bodies in {
+        "create_message": created,
+        "update_message": [messages.blank("x")],
+        "create_interaction_response": inline,
+    }.items():
+        assert [openapi.problems(operation, "requestBody", body) for body in bodies] == [[]] * len(bodies)
+    too_many = messages.with_buttons("x", ASKER, CARD, *Action)
+    assert openapi.problems("create_message", "requestBody", too_many), "the check can fail"

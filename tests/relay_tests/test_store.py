@@ -1,0 +1,195 @@
+"""One contract, for SQLite and for PostgreSQL."""
+
+import asyncio
+import math
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from parley_relay.errors import StartupError, StorageFailed
+from parley_relay.lease import Lease
+from parley_relay.store import Store, schema
+from parley_relay.store.accounts import Account
+from parley_relay.store.asks import AskRow
+from parley_shared.outcomes import Cause
+
+NOW = 1_800_000_000.25
+ADA, BOB, CY = Account("1", "ada"), Account("2", "Bob"), Account("3", "cy")
+ASK = AskRow("1.a", ADA.id, BOB.id, NOW + 60, "node1")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+async def location(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "parley.db")
+    return await request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+async def store(location):
+    store = await Store.open(location)
+    for person in (ADA, BOB, CY):
+        await store.accounts.log_in(person, f"token-{person.id}")
+    await store.invites.create("first", "first", BOB.id, NOW + 10)
+    await store.invites.claim("first", ADA.id, "card", NOW)
+    await store.invites.settle("first", "card", connect=True)
+    yield store
+    await store.close()
+
+
+async def winners(calls):
+    return sum(map(bool, await asyncio.gather(*calls)))
+
+
+async def test_nodes_that_start_together_migrate_once(location):
+    stores = await asyncio.gather(*(Store.open(location) for _ in range(4)))
+    versions = await stores[0].database.read("SELECT version FROM migrations")
+    await asyncio.gather(*(store.close() for store in stores))
+    assert len(versions) == len(schema.MIGRATIONS)
+
+
+async def test_a_later_migration_keeps_the_data_and_an_older_relay_refuses_the_result(store, location, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "ALTER TABLE accounts ADD COLUMN later TEXT"])
+        upgraded = await Store.open(location)
+        assert await upgraded.accounts.by_token("token-1") == ADA
+        await upgraded.close()
+    with pytest.raises(StartupError, match="newer Parley"):
+        await Store.open(location)
+
+
+async def test_a_failed_transaction_leaves_nothing_behind(store):
+    with pytest.raises(StorageFailed):
+        await store.database.transact(("DELETE FROM tokens",), ("INSERT INTO tokens VALUES ($1, $2)", "x", "nobody"))
+    assert await store.accounts.by_token("token-1") == ADA
+
+
+async def test_logging_in_again_refreshes_the_name_and_keeps_the_rest(store):
+    await store.accounts.set_dm_channel(ADA.id, "77")
+    renamed = Account(ADA.id, "ada'; --", "avatar", "77")
+    assert await store.accounts.log_in(replace(renamed, dm_channel=None), "second") == renamed
+    await store.accounts.revoke("second")
+    assert await store.accounts.by_token("second") is None
+    await store.accounts.refresh(ADA)
+    assert await store.accounts.by_token("token-1") == replace(ADA, dm_channel="77")
+
+
+async def test_a_state_and_a_code_each_work_once_and_not_for_each_other(store):
+    accounts = store.accounts
+    await accounts.begin_login("state", "challenge", 5_000, NOW + 1)
+    await accounts.issue_code("code", "challenge", ADA, NOW + 1)
+    assert await accounts.spend_code("state", "challenge", NOW) is None
+    assert await accounts.spend_state("code", NOW) is None
+    assert await accounts.spend_code("code", "another", NOW) is None
+    assert await accounts.spend_state("state", NOW + 1) is None
+    assert await accounts.spend_code("code", "challenge", NOW + 1) is None
+    assert await winners(accounts.spend_state("state", NOW) for _ in range(5)) == 1
+    assert await winners(accounts.spend_code("code", "challenge", NOW) for _ in range(5)) == 1
+
+
+async def test_contact_is_mutual_and_so_is_severing(store):
+    assert await store.contacts.of(ADA.id) == await store.contacts.named(ADA.id, "bob") == [BOB]
+    assert await store.contacts.of(BOB.id) == [ADA]
+    assert await store.contacts.named(ADA.id, "cy") == []
+    await store.contacts.sever(BOB.id, ADA.id)
+    assert await store.contacts.of(ADA.id) == await store.contacts.of(BOB.id) == []
+
+
+async def test_an_invite_is_spent_once_and_settled_once(store):
+    invites = store.invites
+    assert await invites.create("hash", "id", CY.id, NOW + 900)
+    assert not await invites.create("hash", "other", ADA.id, NOW + 900)
+    assert await invites.count_live(CY.id, NOW) == 1
+    assert await winners(invites.claim("id", ADA.id, "card", NOW) for _ in range(5)) == 1
+    assert await invites.spendable("hash", NOW) is None
+    assert not await invites.settle("id", "wrong card", connect=True)
+    connected, ignored = await asyncio.gather(*(invites.settle("id", "card", connect=c) for c in (True, False)))
+    assert connected != ignored
+    assert await store.contacts.connected(CY.id, ADA.id) == connected
+
+
+async def test_a_claim_lapses_only_if_its_card_was_never_recorded(store):
+    invites = store.invites
+    await invites.create("hash", "id", CY.id, NOW + 900)
+    await invites.claim("id", ADA.id, "card", NOW)
+    assert await invites.claim("id", BOB.id, "later", NOW + 61)
+    await invites.record_card("id", "channel", "message")
+    assert await invites.spendable("hash", NOW + 800) is None
+    assert await invites.sweep(NOW + 900) == [("channel", "message")]
+
+
+async def test_guesses_are_counted_for_an_hour_unless_forgiven(store):
+    invites = store.invites
+    await invites.record_guess("a", ADA.id, "here", NOW)
+    await invites.record_guess("b", ADA.id, "here", NOW)
+    await invites.forgive_guess("b")
+    assert await invites.record_guess("c", BOB.id, "here", NOW + 10) == (1, 2)
+    assert await invites.record_guess("d", ADA.id, "here", NOW + 3_600) == (1, 2)
+
+
+async def test_an_ask_is_taken_over_only_after_its_lease_and_by_one_node(store):
+    assert await winners(store.asks.create(ASK) for _ in range(3)) == 1
+    await store.nodes.renew("node1", NOW, 10)
+    assert await store.asks.take_over(ASK.key, "node2", NOW + 9) is None
+
+    for node in ("node2", "node3", "node4"):
+        live = await store.nodes.renew(node, NOW + 11, 10)
+    assert live == {"node2", "node3", "node4"}
+    assert await store.asks.held_outside(live) == [ASK.key]
+    assert await winners(store.asks.take_over(ASK.key, node, NOW + 11) for node in live) == 1
+    assert await store.asks.held_outside(live) == []
+
+
+async def test_a_node_that_lost_an_ask_cannot_touch_it(store):
+    await store.asks.create(ASK)
+    await store.asks.record_messages(ASK, "channel", ["1", "2"])
+    taken = await store.asks.take_over(ASK.key, "node2", math.inf)
+    assert taken == replace(ASK, node="node2", attempt=2, channel="channel", messages=("1", "2"))
+
+    assert not await store.asks.commit(ASK, Cause.APPROVED, between_contacts=True)
+    assert not await store.asks.record_messages(ASK, "channel", [])
+    assert not await store.asks.shelve(ASK, Cause.TIMEOUT)
+    await store.asks.delete(ASK)
+    assert await store.asks.get(ASK.key) == taken
+
+
+async def test_an_ending_is_final_and_a_gate_needs_contact(store):
+    await store.asks.create(ASK)
+    assert await store.asks.commit(ASK, None, between_contacts=True)
+    await store.contacts.sever(ADA.id, BOB.id)
+    assert not await store.asks.commit(ASK, Cause.APPROVED, between_contacts=True)
+    assert await store.asks.open_with(BOB.id) == [ASK]
+
+    assert await store.asks.commit(ASK, Cause.DENIED, between_contacts=False)
+    assert not await store.asks.commit(ASK, None, between_contacts=False)
+    assert not await store.asks.commit(ASK, Cause.TIMEOUT, between_contacts=False)
+    assert await store.asks.open_with(BOB.id) == []
+    assert await store.asks.shelve(ASK, Cause.TIMEOUT)
+    await store.asks.sweep(ASK.deadline + 1)
+    assert (await store.asks.get(ASK.key)).ending is Cause.DENIED
+    await store.asks.sweep(ASK.deadline + 3_600)
+    assert await store.asks.get(ASK.key) is None
+
+
+async def test_deleting_an_account_leaves_no_trace_of_it(store):
+    await store.invites.create("hash", "id", ADA.id, NOW + 900)
+    await store.invites.record_guess("guess", ADA.id, "here", NOW)
+    await store.accounts.issue_code("code", "challenge", ADA, NOW)
+    await store.asks.create(ASK)
+    await store.asks.shelve(ASK, Cause.DENIED)
+    await store.accounts.delete(ADA.id)
+    for table in ("accounts", "tokens", "logins", "contacts", "invites", "guesses", "asks"):
+        assert all(ADA.id not in tuple(row) for row in await store.database.read(f"SELECT * FROM {table}")), table
+
+
+async def test_a_node_judges_other_leases_only_after_renewing_its_own_steadily(store, monkeypatch):
+    lease, clock = Lease(store.nodes, 10, alone=False), [NOW]
+    monkeypatch.setattr(time, "time", lambda: clock[0])
+
+    async def after(seconds):
+        clock[0] += seconds
+        await lease.renew()
+        return lease.lapsed_before == clock[0]
+
+    assert [await after(seconds) for seconds in (0, 2, 2, 2, 60, 2, 2, 2)] == [False, False, False, True] * 2
