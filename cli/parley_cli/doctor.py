@@ -10,7 +10,7 @@ from parley_cli.client import Client
 from parley_cli.daemon import service
 from parley_cli.daemon.status import name_of
 from parley_cli.errors import Failure
-from parley_cli.responder import config, control, rehearsal
+from parley_cli.responder import config, control, rehearsal, starter
 from parley_cli.responder.config import Config
 from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
@@ -82,7 +82,7 @@ def _config() -> Generator[Finding, None, Config | None]:
     try:
         settings = config.load()
     except Failure as failure:
-        remedy = "Mend that file." if config.path().exists() else "Or let `parley install` write a starter."
+        remedy = "Mend that file." if starter.has_config() else "Or let `parley install` write a starter."
         yield Finding(Verdict.FAILED, "config", f"{failure}\n{remedy}")
         return None
     yield Finding(Verdict.OK, "config", str(config.path()))

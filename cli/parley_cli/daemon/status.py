@@ -9,7 +9,7 @@ from msgspec import Struct
 from parley_cli import credentials
 from parley_cli.daemon import service
 from parley_cli.errors import Failure
-from parley_cli.responder import config, control, logfile
+from parley_cli.responder import config, control, logfile, starter
 from parley_cli.responder.activity import Activity
 from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
@@ -53,7 +53,7 @@ def gather() -> Status:
             return None
 
     login, manager, responders = attempt(credentials.load), service.installed(), attempt(control.responders) or []
-    found = attempt(config.load) if manager or config.path().exists() else None
+    found = attempt(config.load) if manager or starter.has_config() else None
     return Status(
         installed=manager is not None,
         running=bool(responders),

@@ -64,7 +64,8 @@ class Systemd(Manager):
         self._systemctl("restart", UNIT)
 
     def stop(self) -> None:
-        self._systemctl("disable", "--now", UNIT)
+        self._systemctl("stop", UNIT)  # unlike `disable --now`, this works even if the file has been deleted
+        self._systemctl("disable", UNIT)
 
     def forget(self) -> None:
         (self.path.parent / "default.target.wants" / UNIT).unlink(missing_ok=True)  # in case `disable` failed

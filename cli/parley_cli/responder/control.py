@@ -37,8 +37,10 @@ class Responder(Struct, frozen=True):
 
 def responders(*, service_only: bool = False) -> list[Responder]:
     """Those that are running with this PARLEY_HOME, the service first."""
-    found = []
-    for path in sorted(_folder().glob(f"{'service' if service_only else '*'}-[0-9]*.sock"), reverse=True):
+    found, paths = [], []
+    with suppress(OSError):
+        paths = sorted(_folder().glob(f"{'service' if service_only else '*'}-[0-9]*.sock"), reverse=True)
+    for path in paths:
         try:
             found.append(_request(path, b"state", Responder, environment.timing().acknowledge))
         except (TimeoutError, BlockingIOError):  # suspended, as by Ctrl-Z

@@ -39,7 +39,7 @@ AGENTS: Final = (
     ),
     Agent(
         "opencode run",
-        "By default it edits files and runs commands. Only OPENCODE_PERMISSION, below, stops that: keep it.",
+        "By default it edits files and runs commands. Only OPENCODE_PERMISSION under [env] stops that: keep it.",
         "OPENCODE_PERMISSION = '''{\n"
         '  "*": "deny", "edit": "deny", "bash": "deny", "webfetch": "deny",\n'
         '  "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"\n'
@@ -80,9 +80,14 @@ Leave out passwords, keys, and anything private about other people.
 {env}'''
 
 
+def has_config() -> bool:
+    """A broken link counts: it may be to a disk that is not there just now."""
+    return os.path.lexists(config.path())
+
+
 def write_if_missing() -> str | None:
     """What to tell the owner, if a config was written."""
-    if os.path.lexists(config.path()):
+    if has_config():
         return None
     agent = next((agent for agent in AGENTS if shutil.which(agent.name)), None)
     if agent is None:
