@@ -20,7 +20,7 @@ pytest.importorskip("mcp", reason="needs the duma extra")
 from duma.server.running import serving
 from duma.settings import Settings
 
-PATIENCE = 45
+PATIENCE = 120  # Seconds. Only a failing test, or a starved machine, ever uses much of it.
 DUMA = str(Path(sys.executable).with_name("duma"))
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
 PENDING = {"status": "pending"}
@@ -160,7 +160,7 @@ class Duma:
         return self.call("get_response", agent_id=agent, question_id=question_id, **options)
 
     def await_answer(self, question_id, agent="agent"):
-        return self.collect(question_id, agent, wait_seconds=PATIENCE - 5)
+        return self.collect(question_id, agent, wait_seconds=50)
 
     def send(self, question_id, options=(), text=None):
         response = {"selected_options": options, "text_response": text}
