@@ -11,7 +11,7 @@ from typing import Final
 from parley_cli.responder.redaction import redact
 from parley_shared import limits
 
-SIZES: Final = [limits.DRAFT_LENGTH * factor for factor in (1, 4, 16)]
+SIZES: Final = [limits.DRAFT_LENGTH // 4, limits.DRAFT_LENGTH, limits.DRAFT_LENGTH * 4]
 RUNS: Final = 3
 
 _KEY_START: Final = "-----BEGIN " + "PRIVATE KEY-----"

@@ -44,14 +44,17 @@ _ANY_CASE_NAME: Final = rf"""(?i:{_NAME})(?:\\?["']|\*\*|`)?"""
 
 # A value that only says where the secret is, or that there is none, is not one.
 _LITERAL: Final = (
-    r"(?!\$[\w{(]|%\w{1,64}+%|\{\{|\{\w{1,64}+\}|<[\w (-]|\([a-z]{1,20}+ |[\w.]{1,64}+[(\[][\w\"')]"  # variables, templates, calls
-    r"|(?:self|this|os|process|env|config|settings|args)\."
+    r"(?!\$[\w{(]|%\w{1,64}+%|\{\{|\{\w{1,64}+\}|<[\w .-]{1,64}+>"
     r"|(?:~|\.\.?|/(?:home|Users|etc|run|var))/|op://"
-    r"|(?i:true|false|yes|no|on|off|none|null|nil|[01]|x{3,64}+|\*{3,64}+|\.\.\.|…)(?![^\s\"'`,;)])"
+    r"|(?i:true|false|yes|no|on|off|none|null|nil|[01]|x{3,64}+|\*{3,64}+|[\w-]{0,8}+(?:\.\.\.|…))(?![^\s\"'`,;)])"
     r"|(?i:your)[_-]|\[redacted: )"
 )
+_NOT_CODE: Final = (
+    r"(?![=>~]|\([a-z]{1,20}+ |[A-Za-z_.]{1,64}+[(\[](?:[\"']|\w{0,64}+[)\],])"
+    r"|(?:self|this|os|process|env|config|settings|args)\.)"
+)
 _BARE: Final = r"""[^\s"'`]"""
-_BARE_VALUE: Final = rf"{_LITERAL}(?![=>~])(?P<secret>{_BARE}+)"
+_BARE_VALUE: Final = rf"{_LITERAL}{_NOT_CODE}(?P<secret>{_BARE}+)"
 _QUOTED_VALUE: Final = rf"""\\?(?P<quote>["']){_LITERAL}(?![\s),;])(?P<secret>(?:\\.|(?!(?P=quote)).)++)"""
 _LOOKS_RANDOM: Final = rf"(?={_BARE}{{20}}|(?={_BARE}{{6}}){_BARE}{{0,19}}\d)"
 
