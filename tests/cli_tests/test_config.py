@@ -67,6 +67,7 @@ def test_a_legacy_encoding_matters_only_outside_comments(load):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
+        (CLEAN, f"```toml\n{CLEAN}```\n"),
         ("command", "Command"),
         ("timeout", "  TIMEOUT"),
         ("[env]", "[ ENV ]"),

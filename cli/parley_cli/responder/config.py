@@ -41,7 +41,7 @@ _SWITCH: Final = {
 _PIECE: Final = re.compile(
     r"""
       (?P<string> "{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | "(?!"")(?:\\.|[^"\\\n])*" | '(?!'')[^'\n]*' )
-    | (?P<comment> \#.* )
+    | (?P<comment> \#.* | ^```\w*\ *$ )  # or the fence of a pasted example
     | ["“”„] (?P<double> [^"“”„\n]* ) ["“”] (?= [^\S\n]* (?:\#|$) )
     | ['‘’] (?P<single> [^'‘’\n]* ) ['‘’] (?= [^\S\n]* (?:\#|$) )
     | (?P<curly> [“”„‘’] )
