@@ -17,6 +17,7 @@ class RelayProcess:
         self.metrics_port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.settings = {"PARLEY_PUBLIC_URL": self.url, "PARLEY_METRICS_PORT": str(self.metrics_port), **settings}
+        self.program = [sys.executable, "-m", "parley_relay"]
         self.runs: list[Process] = []
 
     @property
@@ -36,7 +37,7 @@ class RelayProcess:
         return "".join(run.output for run in self.runs)
 
     def launch(self) -> Process:
-        command = [sys.executable, "-m", "parley_relay", "serve", "--port", str(self.port)]
+        command = [*self.program, "serve", "--port", str(self.port)]
         self.runs.append(Process(command, self.settings, self.folder))
         return self.process
 

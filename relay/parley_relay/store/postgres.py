@@ -29,7 +29,7 @@ class Postgres:
     async def open(cls, url: str) -> "Postgres":
         try:
             pool = await asyncpg.create_pool(
-                url, min_size=1, max_size=10, timeout=STATEMENT_SECONDS, reset=_keep_session
+                url, min_size=0, max_size=10, timeout=STATEMENT_SECONDS, reset=_keep_session
             )
         except (*_FAILURES, ValueError) as error:
             # A parse error can quote the URL, password included.

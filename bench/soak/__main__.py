@@ -1,0 +1,40 @@
+"""Puts many asks through real processes on loopback, while relays are killed and links are cut.
+
+Exits 1 if a promise is broken, or if the run does not finish in its time.
+"""
+
+import argparse
+import json
+import sys
+
+import uvloop
+
+from bench.soak.planted import FAULTS
+from bench.soak.run import soak
+from rig.site import MissingProgram
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
+    parser.add_argument("--asks", type=int, default=1_000, metavar="N", help="default: %(default)s")
+    parser.add_argument("--nodes", type=int, default=1, metavar="K", help="default: %(default)s")
+    parser.add_argument("--kills", type=int, metavar="N", help="default: one for every 200 asks, and at least one")
+    parser.add_argument("--seed", type=int, default=1, metavar="S", help="default: %(default)s")
+    parser.add_argument("--plant", choices=FAULTS, help="break the relay on purpose, to see the run fail")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    options = parser.parse_args()
+    kills = max(1, options.asks // 200) if options.kills is None else options.kills
+    if options.asks < 1 or not 1 <= options.nodes <= 8 or kills < 0:
+        parser.error("--asks must be at least 1, --nodes from 1 to 8, and --kills at least 0")
+
+    try:
+        counts = uvloop.run(soak(options.asks, options.nodes, kills, options.seed, options.plant))
+    except MissingProgram as missing:
+        sys.exit(str(missing))
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")
+    print(json.dumps(counts) if options.json else "\n".join(f"{name:28} {value}" for name, value in counts.items()))
+    sys.exit(bool(counts["violations"]) or counts["asks"] < options.asks)
+
+
+main()

@@ -1,0 +1,76 @@
+"""Simulated owners: they read their DMs, and press what each ask's fate says, on any node."""
+
+import asyncio
+import random
+import re
+import time
+from collections.abc import AsyncIterator
+from typing import Final
+
+from bench.soak.ledger import Entry, Fate
+from mockdiscord.model import Message, MessageEvent, Result
+from parley_shared.outcomes import Cause
+from rig.site import Site
+
+_MARKER: Final = re.compile(r"ask-\d+")
+_PRESSES: Final = 100  # how often an owner tries a card that does not change
+
+
+class Owners:
+    def __init__(self, site: Site, entries: dict[str, Entry], rng: random.Random) -> None:
+        self.unblanked: set[str] = set()
+        self._site = site
+        self._entries = entries
+        self._rng = rng
+
+    async def attend(self, events: AsyncIterator[MessageEvent]) -> None:
+        async with asyncio.TaskGroup() as pressing:
+            async for event in events:
+                message = event.message
+                if (marker := _MARKER.search(message.content)) is None:
+                    self.unblanked.discard(message.id)
+                elif event.kind == "created":
+                    self.unblanked.add(message.id)
+                    entry = self._entries[marker[0]]
+                    entry.card_created(message.created_at)
+                    pressing.create_task(self._decide(entry, message))
+
+    async def _decide(self, entry: Entry, card: Message) -> None:
+        gate = "Run" if "Run" in card.buttons else "Approve"
+        deny, ignore = (
+            (Fate.DENY_QUESTION, Fate.IGNORE_QUESTION) if gate == "Run" else (Fate.DENY_DRAFT, Fate.IGNORE_DRAFT)
+        )
+        await asyncio.sleep(self._rng.uniform(0, 0.3))
+        if self._rng.random() < 0.03:  # the asker tries the owner's button
+            await self._site.discord.press(card, gate, stale=True, as_user=entry.asker, url=self._any_node())
+        if entry.fate is ignore:
+            return
+        buttons = ["Deny" if entry.fate is deny else gate]
+        if self._rng.random() < 0.05:  # a double tap, or two devices that disagree
+            buttons.append(self._rng.choice([gate, "Deny"]))
+        await asyncio.gather(*(self._press_until_closed(entry, card, button) for button in buttons))
+
+    async def _press_until_closed(self, entry: Entry, card: Message, button: str) -> None:
+        entry.about_to_press(button)
+        for _ in range(_PRESSES):
+            result = await self._press(entry, card, button)
+            if result.type == 7 and result.message:
+                if "You denied" in result.message.content:
+                    entry.confirmed.add(Cause.DENIED)
+                    entry.refused_at = entry.refused_at or time.time()
+                elif "You approved" in result.message.content:
+                    entry.confirmed.add(Cause.APPROVED)
+                return
+            await asyncio.sleep(0.5)
+            if card.id not in self.unblanked:
+                return
+
+    async def _press(self, entry: Entry, card: Message, button: str) -> Result:
+        discord = self._site.discord
+        if button != "Deny" or self._rng.random() < 0.5:
+            return await discord.press(card, button, stale=True, url=self._any_node())
+        result = await discord.press(card, "Deny with reason", stale=True, url=self._any_node())
+        return await discord.submit(result.modal, entry.reason, url=self._any_node()) if result.modal else result
+
+    def _any_node(self) -> str:
+        return self._rng.choice(self._site.nodes).interactions_url

@@ -1,0 +1,70 @@
+"""Holds many idle connections, in a process of its own. Usage: crowd.py URL COUNT
+
+To a relay they are the CLI's own responder connections, with its backoff. Prints a line whenever all are online.
+"""
+
+import asyncio
+import gc
+import sys
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Final
+
+import uvloop
+from websockets.asyncio.client import connect
+
+from parley_cli.credentials import Credentials
+from parley_cli.responder.connection import Connection, Presence
+from parley_cli.responder.jobs import Jobs
+from parley_shared import wire
+from parley_shared.timing import Timing
+
+ALL_ONLINE: Final = "all online"
+_ARRIVING_AT_ONCE: Final = 50
+
+
+def token(number: int) -> str:
+    return f"parley_{number:043}"
+
+
+async def draft_at_once(offer: wire.Offer) -> wire.Draft:
+    return wire.Draft(offer.ask, f"{offer.question} ".ljust(500, "x"))
+
+
+async def _responders(url: str, count: int) -> None:
+    online: set[int] = set()
+    arrived = asyncio.Semaphore(_ARRIVING_AT_ONCE)
+
+    def changed(number: int, presence: Presence) -> None:
+        if presence is not Presence.ONLINE:
+            online.discard(number)
+            return
+        online.add(number)
+        arrived.release()
+        if len(online) == count:
+            print(ALL_ONLINE, flush=True)
+
+    async with asyncio.TaskGroup() as tasks:
+        for number in range(count):
+            await arrived.acquire()
+            login = partial(Credentials, url, token(number), str(number), "idle")
+            tasks.create_task(Connection(login, Jobs(draft_at_once), Timing(), partial(changed, number)).run())
+
+
+async def _subscribers(url: str, count: int) -> None:
+    async def subscribe(number: int) -> None:
+        headers = {"X-Stands-For-Authorization": f"Bearer {token(number)}"}
+        link = connect(f"{url}/topic{number}/ws", additional_headers=headers, proxy=None, compression=None)
+        await (await links.enter_async_context(link)).recv()
+
+    async with AsyncExitStack() as links:
+        for first in range(0, count, _ARRIVING_AT_ONCE):
+            await asyncio.gather(*map(subscribe, range(first, min(count, first + _ARRIVING_AT_ONCE))))
+        print(ALL_ONLINE, flush=True)
+        await asyncio.Future()
+
+
+if __name__ == "__main__":
+    gc.set_threshold(100_000)  # real responders do not share one collector, and pause together
+    address = sys.argv[1]
+    uvloop.run((_responders if address.startswith("http") else _subscribers)(address, int(sys.argv[2])))

@@ -1,0 +1,208 @@
+"""Each measurement, and the run that takes them all."""
+
+import asyncio
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Final, NamedTuple
+
+import msgspec
+import psutil
+
+from bench.speed import crowd, references
+from bench.speed.town import Pair, Town, town
+from rig.process import Process, clean_environment
+from rig.site import MissingProgram
+
+Figures = dict[str, float | None]
+
+_LOADED_ASKS_PER_SECOND: Final = 25
+
+
+class Sizes(NamedTuple):
+    connections: int
+    timed_presses: int
+    flat_out_seconds: float
+    loaded_seconds: float
+    cli_runs: int
+    second_node: bool
+
+
+FULL: Final = Sizes(10_000, 500, 20, 45, 30, second_node=True)  # the long spans each cover a round of heartbeats
+QUICK: Final = Sizes(500, 60, 1.5, 2, 4, second_node=False)
+
+
+async def measure(sizes: Sizes) -> Figures:
+    figures: Figures = {"connections": sizes.connections, "idle_kib_ntfy": None, "ntfy_p50_ms": None}
+    for name in references.available():
+        async with (
+            references.running(name) as reference,
+            _crowd(reference.process, reference.url, sizes.connections) as (_, kib),
+        ):
+            figures[f"idle_kib_{name}"] = kib
+
+    async with town(small := sizes.connections // 10) as place:
+        figures |= await _press_latency(place, sizes.timed_presses, references.available())
+        figures |= await _cli_start_up(place, sizes.cli_runs)
+        async with _crowd(place.relay.process, place.relay.url, small):
+            figures["cpu_ms_per_ask_tenth"] = (await _flat_out(place, sizes.flat_out_seconds))["cpu_ms_per_ask"]
+
+    async with (
+        town(sizes.connections) as place,
+        _crowd(place.relay.process, place.relay.url, sizes.connections) as (responders, figures["idle_kib"]),
+    ):
+        figures |= await _press_under_load(place, sizes.loaded_seconds)
+        figures |= await _flat_out(place, sizes.flat_out_seconds)
+        figures["relay_mib"] = _resident_kib(place.relay.process) / 1_024
+        figures["reconnect_s"] = await _reconnect(place, responders)
+
+    if sizes.second_node:
+        figures |= await _cost_of_a_second_node(sizes)
+    return _with_ratios(figures)
+
+
+@asynccontextmanager
+async def _crowd(server: Process, url: str, count: int) -> AsyncIterator[tuple[Process, float]]:
+    """Connects an idle crowd, and gives its process and the server's growth in KiB for each connection."""
+    before = _resident_kib(server)
+    process = Process([sys.executable, "-m", "bench.speed.crowd", url, str(count)])
+    try:
+        await process.says(crowd.ALL_ONLINE)
+        yield process, (_resident_kib(server) - before) / count
+    finally:
+        process.kill()
+
+
+async def _press_latency(place: Town, count: int, beside: list[str]) -> Figures:
+    """The relay and the references take turns, so that all meet the same machine."""
+    samples: dict[str, list[float]] = {name: [] for name in ("press", *beside)}
+    async with AsyncExitStack() as stack:
+        others = {name: await stack.enter_async_context(references.running(name)) for name in beside}
+        for _ in range(count):
+            samples["press"].append((await place.ask(place.pairs[0])).approve_to_answer)
+            await asyncio.sleep(0.003)  # lets the relay finish tidying up
+            for name, reference in others.items():
+                samples[name].append(await reference.deliver())
+    return {f"{name}_p50_ms": 1_000 * statistics.median(times) for name, times in samples.items()}
+
+
+async def _flat_out(place: Town, seconds: float) -> Figures:
+    relays = [psutil.Process(node.process.pid) for node in place.site.nodes]
+
+    async def keep_asking(pair: Pair) -> int:
+        done = 0
+        while time.monotonic() < began + seconds:
+            await place.ask(pair)
+            done += 1
+        return done
+
+    async def spent() -> tuple[float, int]:
+        counts = await place.site.discord.counts()
+        return sum(sum(relay.cpu_times()[:2]) for relay in relays), counts.total()
+
+    with _on_one_core(relays[0]) if len(relays) == 1 else nullcontext():
+        (cpu, calls), began = await spent(), time.monotonic()
+        asks = sum(await asyncio.gather(*map(keep_asking, place.pairs)))
+        took, (cpu_after, calls_after) = time.monotonic() - began, await spent()
+    return {
+        "asks_per_s": asks / took,
+        "cpu_ms_per_ask": 1_000 * (cpu_after - cpu) / asks,
+        "rest_calls_per_ask": (calls_after - calls) / asks,
+    }
+
+
+async def _press_under_load(place: Town, seconds: float) -> Figures:
+    """Asks begin on a fixed beat, whether or not earlier ones have finished."""
+    began, asking = time.monotonic(), []
+    for number, pair in zip(range(int(seconds * _LOADED_ASKS_PER_SECOND)), itertools.cycle(place.pairs)):
+        await asyncio.sleep(began + number / _LOADED_ASKS_PER_SECOND - time.monotonic())
+        asking.append(asyncio.create_task(place.ask(pair)))
+    replies = [reply for ask in await asyncio.gather(*asking) for reply in (ask.run_reply, ask.approve_reply)]
+    return {"press_p99_ms_loaded": 1_000 * statistics.quantiles(replies, n=100, method="inclusive")[98]}
+
+
+async def _reconnect(place: Town, responders: Process) -> float:
+    """From `kill -9`, so it includes the relay's own start."""
+    times_online, began = responders.output.count(crowd.ALL_ONLINE), time.monotonic()
+    await place.relay.restart()
+    await responders.says(crowd.ALL_ONLINE, times_online + 1)
+    return time.monotonic() - began
+
+
+async def _cli_start_up(place: Town, runs: int) -> Figures:
+    """An owner asks their asker, who has no responder."""
+    pair, home = place.pairs[0], place.site.folder / "cli"
+    home.mkdir()
+    (home / "credentials.json").write_bytes(msgspec.json.encode(pair.owner))
+    env = {**clean_environment(), "PARLEY_HOME": str(home)}
+    commands = {
+        "cli_ask_ms": ([str(Path(sys.executable).with_name("parley")), "ask", pair.asker.name, "Hello?"], 4),
+        "cli_imports_ms": ([sys.executable, "-c", "import typer, websockets.asyncio.client"], 0),
+    }
+
+    def timed(command: list[str], expected: int) -> float:
+        began = time.perf_counter()
+        if (done := subprocess.run(command, env=env, capture_output=True)).returncode != expected:
+            raise RuntimeError(f"Unexpected result: {done}")
+        return time.perf_counter() - began
+
+    samples: dict[str, list[float]] = {name: [] for name in commands}
+    for _, (name, command) in itertools.product(range(runs), commands.items()):
+        samples[name].append(await asyncio.to_thread(timed, *command))
+    return {name: 1_000 * statistics.median(times) for name, times in samples.items()}
+
+
+async def _cost_of_a_second_node(sizes: Sizes) -> Figures:
+    figures: Figures = {}
+    try:
+        for nodes, label in ((1, "postgres_1_node"), (2, "postgres_2_nodes")):
+            async with town(sizes.connections // 10, nodes, clustered=True) as place:
+                taken = await _press_latency(place, sizes.timed_presses // 2, [])
+                taken |= await _flat_out(place, sizes.flat_out_seconds / 2)
+            figures |= {f"{label}_{name}": taken[name] for name in ("press_p50_ms", "cpu_ms_per_ask")}
+    except MissingProgram as missing:
+        print(f"Skipped the cost of a second node. {missing}", file=sys.stderr)
+    return figures
+
+
+def _with_ratios(figures: Figures) -> Figures:
+    for name, (ours, theirs) in {
+        "idle_kib_vs_floor": ("idle_kib", "idle_kib_floor"),
+        "idle_kib_vs_ntfy": ("idle_kib", "idle_kib_ntfy"),
+        "press_p50_vs_ntfy": ("press_p50_ms", "ntfy_p50_ms"),
+        "cli_ask_vs_imports": ("cli_ask_ms", "cli_imports_ms"),
+        "growth_10x": ("cpu_ms_per_ask", "cpu_ms_per_ask_tenth"),
+    }.items():
+        top, bottom = figures[ours], figures[theirs]
+        figures[name] = top / bottom if top is not None and bottom else None
+    return {name: value and round(value, 2) for name, value in figures.items()}
+
+
+def _resident_kib(process: Process) -> float:
+    return psutil.Process(process.pid).memory_info().rss / 1_024
+
+
+@contextmanager
+def _on_one_core(relay: psutil.Process) -> Iterator[None]:
+    """Every thread of it, and everything else of ours on the other cores. Only Linux can do this."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores, us = os.sched_getaffinity(0), psutil.Process()
+
+    def place(relay_on: set[int], others_on: set[int]) -> None:
+        for process in (us, *us.children()):
+            for thread in process.threads():
+                os.sched_setaffinity(thread.id, relay_on if process == relay else others_on)
+
+    place({min(cores)}, cores - {min(cores)} or cores)
+    try:
+        yield
+    finally:
+        place(cores, cores)

@@ -1,0 +1,33 @@
+"""The least HTTP client that will do, so that a timing is the server's and not the client's."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+
+
+class Poster:
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
+
+    @staticmethod
+    def request(path: str, body: bytes, headers: Mapping[str, str]) -> bytes:
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        return f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}\r\n{lines}\r\n".encode() + body
+
+    async def send(self, request: bytes) -> bytes:
+        while self._idle and self._idle[-1][0].at_eof():
+            self._idle.pop()[1].close()
+        reader, writer = self._idle.pop() if self._idle else await asyncio.open_connection("127.0.0.1", self._port)
+        writer.write(request)
+        head = await reader.readuntil(b"\r\n\r\n")
+        length = re.search(rb"content-length: (\d+)", head, re.IGNORECASE)
+        if not (length and head.startswith(b"HTTP/1.1 200")):
+            raise RuntimeError(f"Unexpected response: {head!r}")
+        body = await reader.readexactly(int(length[1]))
+        self._idle.append((reader, writer))
+        return body
+
+    def close(self) -> None:
+        for _, writer in self._idle:
+            writer.close()
