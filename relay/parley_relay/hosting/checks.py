@@ -13,6 +13,10 @@ from parley_relay.hosting.portal import SERVER_INSTALL, USER_INSTALL, App, Porta
 from parley_relay.settings import Install, Settings
 from parley_shared.addresses import is_loopback
 
+_GET_A_CERTIFICATE: Final = (
+    "The address needs a certificate from a public authority. Caddy gets one within a minute or so, "
+    "once the name points at this server and ports 80 and 443 are open. Its log says what is missing."
+)
 _START_THE_RELAY: Final = (
     "Start the relay, and the proxy or tunnel that gives it this address:\n"
     "  parley-relay serve\n"
@@ -114,11 +118,13 @@ def relay(settings: Settings) -> Finding:
     """Calls the relay by its public address, as Discord and friends do."""
     url = settings.public_url
     try:
-        with httpx.Client(timeout=settings.timing.request, trust_env=not is_loopback(url)) as http:
+        trust = httpx.create_ssl_context()  # honours SSL_CERT_FILE, even where proxy variables are ignored
+        with httpx.Client(timeout=settings.timing.request, verify=trust, trust_env=not is_loopback(url)) as http:
             ready = http.get(f"{url}/readyz")
             unsigned = http.post(settings.interactions_url, json={"type": 1})
-    except httpx.HTTPError as error:
-        return fail(f"Cannot reach {url} ({str(error) or 'no answer'}).", _START_THE_RELAY)
+    except (httpx.HTTPError, OSError) as error:
+        remedy = _GET_A_CERTIFICATE if "SSL" in str(error) else _START_THE_RELAY
+        return fail(f"Cannot reach {url} ({str(error) or 'no answer'}).", remedy)
     if ready.status_code == 503 and (problem := _json(ready).get("message")):
         return fail(f"The relay is not ready: {problem}", "Its log names the cause.")
     if _json(ready).get("status") != "ready":

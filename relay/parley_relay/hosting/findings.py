@@ -21,8 +21,8 @@ class Finding(NamedTuple):
     def failed(self) -> bool:
         return self.verdict is Verdict.FAIL
 
-    def show(self) -> None:
-        say(self.what, label=self.verdict)
+    def show(self, *, failure_label: str = Verdict.FAIL) -> None:
+        say(self.what, label=failure_label if self.failed else self.verdict)
         if self.remedy:
             say(self.remedy, label="")
 

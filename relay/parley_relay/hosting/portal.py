@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Final, TypeVar
 
 import httpx
+from msgspec import Struct
 
 from parley_relay.discord.application import Application
 from parley_relay.discord.messages import Json
@@ -19,10 +20,16 @@ SERVER_INSTALL: Final = "0"
 USER_INSTALL: Final = "1"
 
 _PATIENCE_SECONDS: Final = 10
-_INSTALL_DEFAULTS: Final[Json] = {
-    SERVER_INSTALL: {"oauth2_install_params": {"scopes": ["bot"], "permissions": "0"}},
-    USER_INSTALL: {"oauth2_install_params": {"scopes": ["applications.commands"], "permissions": "0"}},
-}
+_DEFAULT_SCOPES: Final = {SERVER_INSTALL: ["bot"], USER_INSTALL: ["applications.commands"]}
+
+
+class _InstallParams(Struct):
+    scopes: list[str]
+    permissions: int | str = 0
+
+
+class _InstallConfig(Struct):
+    oauth2_install_params: _InstallParams | None = None
 
 
 class App(Application, frozen=True):
@@ -33,7 +40,7 @@ class App(Application, frozen=True):
     bot_require_code_grant: bool = False
     redirect_uris: list[str | None] | None = None
     interactions_endpoint_url: str | None = None
-    integration_types_config: Json | None = None
+    integration_types_config: dict[str, _InstallConfig | None] | None = None
 
     def allows(self, install: str) -> bool:
         return install in (self.integration_types_config or {})
@@ -53,7 +60,12 @@ class Portal:
 
     def allow_installs(self, app: App) -> App:
         """Sends both kinds, as Discord may replace rather than merge, and keeps what was chosen for either."""
-        config = _INSTALL_DEFAULTS | (app.integration_types_config or {})
+        config = {}
+        for kind, scopes in _DEFAULT_SCOPES.items():
+            chosen = (app.integration_types_config or {}).get(kind) or _InstallConfig()
+            params = chosen.oauth2_install_params or _InstallParams(scopes)
+            # Discord gives the permissions as a string, but its schema takes them as a number.
+            config[kind] = _InstallConfig(_InstallParams(params.scopes, int(params.permissions)))
         return self._as_bot("PATCH /applications/@me", App, {"integration_types_config": config})
 
     def set_interactions_url(self, url: str) -> App:

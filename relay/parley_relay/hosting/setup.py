@@ -151,7 +151,7 @@ def _until_well(attempt: Callable[[], Iterable[Finding]]) -> None:
     while True:
         findings = [finding for finding in attempt() if finding not in passed]
         for finding in findings:
-            finding.show()
+            finding.show(failure_label="to do")  # a new app always has some, and they are no one's mistake
         if not any(finding.failed for finding in findings):
             return
         passed |= {finding for finding in findings if not finding.failed}
