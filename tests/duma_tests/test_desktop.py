@@ -33,8 +33,8 @@ class Desktop:
         return re.findall(r"(?m)^(\S+) .* Duma$", self.run("wmctrl", "-l"))
 
     def await_window(self):
+        until(lambda: len(self.windows()) == 1, "exactly one window")
         until(lambda: self.run("xdotool", "getactivewindow", "getwindowname") == "Duma\n", "the window's focus")
-        assert len(self.windows()) == 1
 
     def close_window(self):
         self.run("wmctrl", "-F", "-c", "Duma")
