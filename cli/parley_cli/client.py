@@ -66,6 +66,7 @@ class Client:
                 content=None if body is None else msgspec.json.encode(body),
                 headers=self._headers,
                 timeout=_TIMEOUT,
+                verify=httpx.create_ssl_context(),  # honours SSL_CERT_FILE even where proxies are ignored
                 trust_env=not is_loopback(self._relay),
             )
             if response.is_success:

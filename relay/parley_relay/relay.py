@@ -9,8 +9,8 @@ from typing import Final
 from nacl.signing import VerifyKey
 
 from parley_relay.accounts import Accounts
+from parley_relay.askers import Askers
 from parley_relay.asks.registry import Registry
-from parley_relay.asks.session import Sessions
 from parley_relay.background import Background
 from parley_relay.bus import Bus
 from parley_relay.bus.memory import MemoryBus
@@ -36,7 +36,7 @@ class Relay:
         self.verify_key = VerifyKey(bytes.fromhex(public_key))
         self.lease = Lease(services.store.nodes, services.timing.lease, alone=not services.settings.redis_url)
         self.registry = Registry(services, self.lease)
-        self.sessions = Sessions(services, self.registry)
+        self.askers = Askers(services, self.registry)
         self.accounts = Accounts(services, oauth, self.registry)
         self.invites = Invites(services)
         self.presses = Presses(services, self.registry, self.invites)

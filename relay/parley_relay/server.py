@@ -70,9 +70,9 @@ def _bind(host: str, port: int) -> socket.socket:
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))
-    except OSError as error:
+    except (OSError, TypeError) as error:  # TypeError: a host name that cannot be encoded
         listener.close()
-        raise StartupError(f"Cannot listen on {host}:{port}: {error.strerror}. Change --host or --port.") from error
+        raise StartupError(f"Cannot listen on {host}:{port} ({error}). Change --host or --port.") from error
     return listener
 
 

@@ -96,9 +96,9 @@ async def test_the_whole_loop_with_one_node_of_two_down(host, caddy):
     assert (await world.discord.application()).interactions_url == caddy.interactions_url
 
     ada, bob = [await (await world.stranger(name)).log_in(caddy) for name in ("ada", "bob")]
-    link = (await bob.api("POST", "/v1/invites")).json()["link"]
+    link = (await bob.json("invite"))["link"]
     assert f"parley join {link}" in (await caddy.http.get(link)).text
-    assert (await ada.api("POST", "/v1/joins", {"code": link.rpartition("/")[2]})).is_success
+    assert (await ada.run("join", link)).status == 0
     await bob.press("Connect")
     await ada.dm("are now contacts")
     await bob.listen()

@@ -9,8 +9,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mockdiscord.text import as_stored
+from parley_relay.asks import news
 from parley_relay.asks.effects import Note
-from parley_relay.discord import cards, messages, quoting, wording
+from parley_relay.discord import cards, messages, quoting
 from parley_relay.discord.messages import Action, CardId, Subject
 from parley_relay.store.accounts import Account
 from parley_shared.outcomes import Cause, DraftFailure
@@ -152,7 +153,7 @@ def test_quoted_text_is_compared_apart_from_white_space():
 
 @pytest.mark.parametrize("why", [*Cause, *Note])
 def test_a_closed_card_is_one_line_and_only_a_denial_says_denied(why):
-    line = wording.closing_line(why, "a_b")
+    line = news.closing_line(why, "a_b")
     assert "\n" not in line
     assert "**a\\_b**" in line
     assert ("denied" in line) == (why is Cause.DENIED)
@@ -163,7 +164,7 @@ def test_everything_we_can_send_fits_discords_openapi_file():
         *cards.question_card(CARD, ASKER, "x" * 3_000, DEADLINE),
         *cards.draft_card(CARD, Account("1", "ada", "a_" + "0" * 32), "?", "!", 2, DEADLINE),
         cards.invite_card(CARD, ASKER, DEADLINE),
-        *(messages.plain(wording.notice(failure, ASKER.username)) for failure in DraftFailure),
+        *(messages.plain(news.notice(failure, ASKER.username)) for failure in DraftFailure),
     ]
     inline = [messages.pong(), messages.whisper("x"), messages.blank_inline("x"), messages.reason_modal(CARD)]
     for operation, bodies in {

@@ -9,10 +9,11 @@ from typing import assert_never
 from parley_relay import metrics
 from parley_relay.asks import effects as do
 from parley_relay.asks import events as on
+from parley_relay.asks import news
 from parley_relay.asks.desk import Desk
 from parley_relay.asks.machine import Ask, State, step
 from parley_relay.asks.tether import Tether
-from parley_relay.discord import cards, wording
+from parley_relay.discord import cards
 from parley_relay.discord.messages import CardId, Json
 from parley_relay.errors import StorageFailed
 from parley_relay.services import Services
@@ -122,9 +123,9 @@ class Driver:
             case do.ShowDraft(question, draft, redactions):
                 self._show(lambda card: cards.draft_card(card, asker, question, draft, redactions, deadline))
             case do.CloseCard(why):
-                self.desk.close_latest(wording.closing_line(why, asker.username), inline=inline)
+                self.desk.close_latest(news.closing_line(why, asker.username), inline=inline)
             case do.TellOwner(what):
-                self._services.messenger.notify(self.owner, wording.notice(what, asker.username))
+                self._services.messenger.notify(self.owner, news.notice(what, asker.username))
             case do.Deliver(ending):
                 self._deadline.cancel()
                 self.expect_asker()
@@ -139,7 +140,7 @@ class Driver:
     def _show(self, render: Callable[[CardId], list[Json]]) -> None:
         if not self.paused:
             card = self.desk.new_card_id()
-            self.desk.post(card, render(card), wording.closing_line(Cause.UNDELIVERABLE, self._asker.username))
+            self.desk.post(card, render(card), news.closing_line(Cause.UNDELIVERABLE, self._asker.username))
 
     async def _wind_up(self, keep_row: bool) -> None:
         """The row outlasts the cards, so that another run can blank what this one could not."""
@@ -159,7 +160,7 @@ class Driver:
         self._deadline.cancel()
         self._asker_due.cancel()
         self._tether.cut()
-        self.desk.close_all(wording.closing_line(do.Note.RESTARTED, self._asker.username))
+        self.desk.close_all(news.closing_line(do.Note.RESTARTED, self._asker.username))
         self._become(Ask(self.owner.id))
         self._on_gone(self)
 

@@ -1,39 +1,9 @@
-"""What the bot says, apart from the cards themselves. The only thing ever filled in is a username."""
+"""What the bot says, apart from cards and news of an ask. The only thing ever filled in is a username."""
 
 import re
 from typing import Final
 
-from parley_relay.asks.effects import Note
 from parley_shared import limits
-from parley_shared.outcomes import Cause, DraftFailure
-
-_RELAY_FAULT: Final = "⚠️ The relay had a fault and dropped {name}'s question. Nothing was sent."
-_CLOSING_LINES: Final[dict[Cause | Note, str]] = {
-    Note.RAN: "▶️ You let your agent draft a reply to {name}.",
-    Note.RESTARTED: "🔄 The relay restarted. If {name} is still waiting, a new card follows.",
-    Note.UNCOLLECTED: "⚠️ You approved the reply, but {name} never collected it.",
-    Cause.APPROVED: "✅ You approved the reply to {name}.",
-    Cause.ANSWER_LOST: "⚠️ You approved the reply, but the relay restarted and {name} may never have collected it.",
-    Cause.DENIED: "🚫 You denied {name}'s question. No reply was sent.",
-    Cause.TIMEOUT: "⌛ {name}'s question timed out. Nothing was sent.",
-    Cause.CANCELLED: "↩️ {name} cancelled their question. Nothing was sent.",
-    Cause.ABANDONED: "↩️ {name} stopped waiting for an answer. Nothing was sent.",
-    Cause.RESPONDER_LEFT: "🔌 Your responder went offline, so {name}'s question ended. Nothing was sent.",
-    Cause.UNDELIVERABLE: "⚠️ A card about {name}'s question could not be shown whole, so it was withdrawn.",
-    Cause.STORAGE_FAILED: _RELAY_FAULT,
-    Cause.BUS_DOWN: _RELAY_FAULT,
-}
-# Also what a removal leaves behind, since removing someone is silent.
-_NEUTRAL_LINE: Final = "{name}'s question is closed. Nothing was sent."
-
-_FAILURES: Final = {
-    DraftFailure.EXIT_STATUS: "it exited with an error",
-    DraftFailure.EMPTY: "it printed nothing",
-    DraftFailure.TOO_LONG: "its reply was too long to show you in full",
-    DraftFailure.TIMEOUT: "it ran past its timeout",
-    DraftFailure.NOT_STARTED: "it could not be started; check config.toml",
-    DraftFailure.INTERRUPTED: "it was stopped part way, and is never run twice",
-}
 
 DEAD_CARD: Final = "This card was already closed, so that press changed nothing."
 NOT_YOURS: Final = "This card is not yours to decide. Nothing changed."
@@ -47,19 +17,6 @@ TEST_DM: Final = "This is `parley doctor` checking that Parley can reach you. It
 
 def bold(username: str) -> str:
     return "**" + re.sub(r"[^A-Za-z0-9.]", r"\\\g<0>", username) + "**"
-
-
-def closing_line(why: Cause | Note, asker: str) -> str:
-    return _CLOSING_LINES.get(why, _NEUTRAL_LINE).format(name=bold(asker))
-
-
-def notice(what: Cause | DraftFailure, asker: str) -> str:
-    if isinstance(what, Cause):
-        return closing_line(what, asker)
-    return (
-        f"⚠️ Your agent failed to draft a reply to {bold(asker)}: {_FAILURES[what]}.\n"
-        "-# They were told only that it failed. `parley logs` has the details."
-    )
 
 
 def connected(other: str) -> str:

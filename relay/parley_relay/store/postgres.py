@@ -31,6 +31,7 @@ class Postgres:
             pool = await asyncpg.create_pool(
                 url, min_size=0, max_size=10, timeout=STATEMENT_SECONDS, reset=_keep_session
             )
+            await pool.execute("SELECT 1")
         except (*_FAILURES, ValueError) as error:
             # A parse error can quote the URL, password included.
             why = "the URL is malformed" if isinstance(error, ValueError) else str(error) or "no answer"

@@ -16,7 +16,7 @@ from parley_shared.wire import Close
 async def ask(socket: WebSocket) -> None:
     relay = relay_of(socket)
     async with _opened(socket) as link:
-        await relay.sessions.host(link, await relay.accounts.authenticate(token_hash_of(socket)))
+        await relay.askers.host(link, await relay.accounts.authenticate(token_hash_of(socket)))
 
 
 async def listen(socket: WebSocket) -> None:

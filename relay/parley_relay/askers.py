@@ -20,7 +20,7 @@ from parley_shared import limits, wire
 from parley_shared.outcomes import Cause
 
 
-class Sessions:
+class Askers:
     def __init__(self, services: Services, registry: Registry) -> None:
         self._services = services
         self._registry = registry
