@@ -15,10 +15,11 @@ from parley_relay.background import Background
 from parley_relay.bus import Bus
 from parley_relay.bus.memory import MemoryBus
 from parley_relay.discord import application
+from parley_relay.discord.http import Http
 from parley_relay.discord.messenger import Messenger
 from parley_relay.discord.oauth import OAuth
 from parley_relay.discord.pacing import Pacer
-from parley_relay.discord.rest import Rest, http_client
+from parley_relay.discord.rest import Rest
 from parley_relay.errors import StartupError, StorageFailed
 from parley_relay.invites import Invites
 from parley_relay.lease import Lease, node_address
@@ -89,7 +90,7 @@ class Relay:
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Relay]:
     async with AsyncExitStack() as stack:
-        http = await stack.enter_async_context(http_client(settings.discord_base_url, settings.public_url))
+        http = await stack.enter_async_context(Http(settings.discord_base_url, settings.public_url))
         pacer = Pacer(settings.discord_requests_per_second)
         rest = Rest(http, settings.bot_token, pacer)
         app = await application.identify(rest, settings)

@@ -1,5 +1,6 @@
 """Serves one node until it is told to stop."""
 
+import gc
 import logging
 import resource
 import socket
@@ -60,6 +61,7 @@ async def serve(settings: Settings, host: str, port: int) -> None:
             _serve_metrics(settings.metrics_host, settings.metrics_port)
         async with running(settings) as relay:
             listener.listen(2_048)
+            _collect_less_often()
             where = {"host": host, "port": listener.getsockname()[1], "public_url": settings.public_url}
             log.info("listening", extra={**where, "node": relay.lease.node, "version": __version__})
             await _Server(relay).serve([listener])
@@ -81,6 +83,12 @@ def _serve_metrics(host: str, port: int) -> None:
         prometheus_client.start_http_server(port, host)
     except OSError as error:
         raise StartupError(f"PARLEY_METRICS_PORT: cannot listen on {host}:{port}: {error.strerror}.") from error
+
+
+def _collect_less_often() -> None:
+    """Most of an ask's objects die within a second. By default the collector would visit them twice first."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def _allow_many_connections() -> None:

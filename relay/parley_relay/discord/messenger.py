@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from parley_relay.background import Background
 from parley_relay.discord import messages
+from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Snowflake
 from parley_relay.discord.messages import Json
-from parley_relay.discord.rest import DiscordError, Rest
+from parley_relay.discord.rest import Rest
 from parley_relay.errors import StorageFailed
 from parley_relay.store.accounts import Account, AccountStore
 from parley_shared.timing import Timing

@@ -4,15 +4,14 @@ import asyncio
 from typing import Final
 from urllib.parse import quote, urlencode
 
-import httpx
 from msgspec import Struct
 
+from parley_relay.discord.http import DiscordError, Http
 from parley_relay.discord.interactions import User
-from parley_relay.discord.rest import DiscordError, parse
 from parley_relay.settings import Install, Settings
 from parley_relay.store.accounts import Account
 
-_AT_ONCE: Final = 8  # leaves the rest of the connection pool to cards
+_AT_ONCE: Final = 8
 
 
 class _Grant(Struct):
@@ -20,7 +19,7 @@ class _Grant(Struct):
 
 
 class OAuth:
-    def __init__(self, http: httpx.AsyncClient, settings: Settings, application_id: str) -> None:
+    def __init__(self, http: Http, settings: Settings, application_id: str) -> None:
         self._http = http
         self._settings = settings
         self._application_id = application_id
@@ -43,11 +42,10 @@ class OAuth:
     async def identify(self, code: str) -> Account:
         """The access token is dropped here, not revoked: revoking it would also uninstall the app."""
         form = {"grant_type": "authorization_code", "code": code, "redirect_uri": self._settings.callback_url}
-        client = (self._application_id, self._settings.client_secret)
         try:
             async with asyncio.timeout(self._settings.timing.delivery), self._turns:
-                grant = parse(await self._http.post("/oauth2/token", data=form, auth=client), _Grant)
-                bearer = {"Authorization": f"Bearer {grant.access_token}"}
-                return parse(await self._http.get("/users/@me", headers=bearer), User).as_account()
-        except (httpx.HTTPError, TimeoutError):
+                granted = await self._http.grant(self._application_id, self._settings.client_secret, **form)
+                bearer = {"Authorization": f"Bearer {granted.parse(_Grant).access_token}"}
+                return (await self._http.request("GET", "/users/@me", bearer)).parse(User).as_account()
+        except TimeoutError:
             raise DiscordError from None

@@ -12,11 +12,18 @@ from contextlib import asynccontextmanager
 from typing import Final
 from weakref import WeakValueDictionary
 
-import httpx
+from msgspec import Struct, field
 
-CONCURRENCY: Final = 16  # httpx's pool slows down badly when requests queue inside it
+from parley_relay.discord.http import Response
+
+_CONCURRENCY: Final = 16
 _WINDOW: Final = 1.05  # a second, and a margin for requests that bunch up on the way
 _LONGEST_TURN: Final = 2  # one stuck request must not hold up its whole channel
+
+
+class _RateLimited(Struct):
+    retry_after: float
+    everywhere: bool = field(default=False, name="global")
 
 
 class Pacer:
@@ -24,7 +31,7 @@ class Pacer:
         self.per_second = per_second
         self._recent: deque[float] = deque()
         self._paused_until = 0.0
-        self._in_flight = asyncio.Semaphore(CONCURRENCY)
+        self._in_flight = asyncio.Semaphore(_CONCURRENCY)
         self._bucket_of: dict[str, str] = {}
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._empty_until: dict[tuple[str, str], float] = {}
@@ -57,11 +64,11 @@ class Pacer:
         finally:
             pass_on()
 
-    def learn(self, route: str, channel: str, response: httpx.Response) -> None:
+    def learn(self, route: str, channel: str, response: Response) -> None:
         headers = response.headers
         if bucket := headers.get("x-ratelimit-bucket"):
             self._bucket_of[route] = bucket
-        if response.status_code == 429:
+        if response.status == 429:
             wait, everywhere = _told_to_wait(response)
             if everywhere:
                 self.pause(wait)
@@ -105,13 +112,11 @@ async def _sleep_until(when: float, deadline: float) -> None:
         await asyncio.sleep(wait)
 
 
-def _told_to_wait(response: httpx.Response) -> tuple[float, bool]:
+def _told_to_wait(response: Response) -> tuple[float, bool]:
     """For how long, and whether that goes for every route."""
-    try:
-        body = response.json()
-        return _seconds(body["retry_after"]), bool(body.get("global"))
-    except (ValueError, KeyError, TypeError):
-        return _seconds(response.headers.get("retry-after")), True  # a proxy in front of Discord
+    if told := response.json(_RateLimited):
+        return _seconds(told.retry_after), told.everywhere
+    return _seconds(response.headers.get("retry-after")), True  # a proxy in front of Discord
 
 
 def _seconds(value: str | float | None) -> float:

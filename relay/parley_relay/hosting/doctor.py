@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from parley_relay.discord.rest import DiscordError
+from parley_relay.discord.http import DiscordError
 from parley_relay.hosting import checks
 from parley_relay.hosting.findings import Finding, say
 from parley_relay.hosting.portal import ADDRESS, Portal

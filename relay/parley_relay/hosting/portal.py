@@ -4,13 +4,13 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Final, TypeVar
 
-import httpx
 from msgspec import Struct
 
 from parley_relay.discord.application import Application
+from parley_relay.discord.http import Http
 from parley_relay.discord.messages import Json
 from parley_relay.discord.pacing import Pacer
-from parley_relay.discord.rest import DiscordError, Rest, http_client, parse
+from parley_relay.discord.rest import Rest
 from parley_shared import limits
 
 T = TypeVar("T")
@@ -77,17 +77,14 @@ class Portal:
 
         async def request() -> None:
             form = {"grant_type": "client_credentials", "scope": "identify"}
-            async with http_client(self.base_url, self.public_url) as http:
-                parse(await http.post("/oauth2/token", data=form, auth=(app.id, secret)), dict)
+            async with Http(self.base_url, self.public_url) as http:
+                (await http.grant(app.id, secret, **form)).parse(dict)
 
-        try:
-            asyncio.run(request())
-        except httpx.HTTPError:
-            raise DiscordError from None
+        asyncio.run(request())
 
     def _as_bot(self, route: str, into: type[T], body: Json | None = None) -> T:
         async def request() -> T:
-            async with http_client(self.base_url, self.public_url) as http:
+            async with Http(self.base_url, self.public_url) as http:
                 rest = Rest(http, self.bot_token, Pacer(limits.DISCORD_REQUESTS_PER_SECOND))
                 return await rest.request(route, into, body, within=_PATIENCE_SECONDS)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple
 
 from parley_relay import envfile, settings
-from parley_relay.discord.rest import DiscordError
+from parley_relay.discord.http import DiscordError
 from parley_relay.errors import StartupError
 from parley_relay.hosting import checks, prompts
 from parley_relay.hosting.findings import Finding, fail, ok, say
