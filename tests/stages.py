@@ -16,7 +16,7 @@ class Story:
         story.ada, story.bob = ada, bob = await world.friends()
         story.links = {"asker": await ada.behind_proxy(*asker_via), "responder": await bob.behind_proxy(*responder_via)}
         for person in (ada, bob):
-            person.env |= {"PARLEY_TIMING": "backoff=1", **env}
+            person.env |= env
         story.before = (await bob.messages())[-1]
         story.handler = HeldHandler(bob)
         await bob.listen(story.handler.command)

@@ -50,14 +50,16 @@ class Asking:
         asking = asyncio.create_task(self._ask_until_ended())
         cancelled = asyncio.create_task(self._cancelled.wait())
         try:
-            patience = self._timeout + self._timing.grace / 3
+            patience = self._timeout + self._timing.absence  # an ending in its last moment waits that long for us
             await asyncio.wait([asking, cancelled], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
             if cancelled.done() and self._socket and not self._ending:
                 await self._socket.send(wire.Cancel())
                 await asyncio.wait([asking], timeout=self._timing.acknowledge)
             if asking.done():
                 return asking.result()
-            return self._ending or self._because(Cause.CANCELLED if cancelled.done() else Cause.TIMEOUT)
+            if cancelled.done():
+                return self._ending or self._because(Cause.CANCELLED)
+            return self._ending or self._link_failure(LinkDown("no answer"))
         finally:
             asking.cancel()
             cancelled.cancel()
@@ -81,10 +83,10 @@ class Asking:
     async def _wait_to_reconnect(self) -> bool:
         """False once the relay has been out of reach for so long that it has given the ask up."""
         if self._outage is None:
-            self._outage = time.time(), backoff.delays(self._timing.grace / 15)
+            self._outage = time.time(), backoff.delays(self._timing.redial)
             self._on_stage(RECONNECTING, self._contact)
         began, delays = self._outage
-        if time.time() > began + self._timing.grace + self._timing.acknowledge:
+        if time.time() > began + self._timing.absence:
             return False
         await asyncio.sleep(next(delays))
         return True

@@ -24,7 +24,7 @@ _WORDS: Final[dict[str, str]] = {
     Cause.TIMEOUT: "Timed out with no answer from {}. Ask again, perhaps with a longer --timeout.",
     Cause.NOT_A_CONTACT: "That name is not among your contacts. See `parley contacts`, or swap an invite first.",
     Cause.UNDELIVERABLE: (
-        "Discord did not deliver the card to {}, so nobody has decided anything. "
+        "Discord did not deliver the card to {}, so the question ended. Nobody refused. "
         "Try again later, or ask them to run `parley doctor`."
     ),
     Cause.CANCELLED: "Cancelled.",

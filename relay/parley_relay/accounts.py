@@ -14,9 +14,10 @@ from msgspec import Struct
 from parley_relay import codes, rooms
 from parley_relay.asks.registry import Registry
 from parley_relay.discord import messages, wording
+from parley_relay.discord.http import DiscordError
 from parley_relay.discord.oauth import OAuth
-from parley_relay.discord.rest import DiscordError
 from parley_relay.errors import Refusal
+from parley_relay.invites import withdraw_requests
 from parley_relay.rates import PerMinute
 from parley_relay.services import Services
 from parley_relay.settings import Install
@@ -51,12 +52,12 @@ class Accounts:
         await self._store.begin_login(codes.digest(state), request.challenge, request.port, expires_at)
         return api.LoginBegun(self._oauth.authorize_url(state))
 
-    async def return_from_discord(self, state: str, discord_code: str | None) -> SignIn:
+    async def return_from_discord(self, state: str, discord_code: str | None, error: str | None) -> SignIn:
         if (begun := await self._store.spend_state(codes.digest(state), time.time())) is None:
             return SignIn(None, error="expired")
         challenge, port = begun
         if not discord_code:
-            return SignIn(port, error="access_denied")
+            return SignIn(port, error=error if error == "access_denied" else "discord_failed")
         try:
             person = await self._oauth.identify(discord_code)
         except DiscordError:
@@ -98,6 +99,7 @@ class Accounts:
         await rooms.dismiss(self._services, account.id, token_hash)
 
     async def delete(self, account: Account) -> None:
+        await withdraw_requests(self._services, account.id)
         await self._store.delete(account.id)
         await self._registry.sever(await self._services.store.asks.open_with(account.id))
         await rooms.dismiss(self._services, account.id, None)

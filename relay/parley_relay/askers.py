@@ -50,7 +50,7 @@ class Askers:
         """Starts the ask unless it exists already. Gives its ending if it cannot start."""
         contact = None
         try:
-            _check_question(asker, ask)
+            _check_question(ask)
             if ask.resumed or await self._services.store.asks.get(key):
                 return None
             # Contact first: nobody else may learn from a presence or a limit that this person exists.
@@ -58,6 +58,11 @@ class Askers:
             if not self._services.bus.up:
                 raise BusDown
             self._rate.spend(asker.id)
+            if not cards.question_fits(asker, ask.question):  # after the rate: hostile text makes this slow
+                raise OverLimit(
+                    "With its invisible characters spelt out, the question passes the limit of "
+                    f"{limits.MESSAGES_PER_CARD} Discord messages. Remove them, or shorten it."
+                )
             if not await is_online(self._services, contact.id):
                 return wire.Ended.because(Cause.NO_RESPONDER, contact.username)
             await self._registry.start(key, asker, contact, time.time() + ask.timeout)
@@ -66,7 +71,8 @@ class Askers:
         return None
 
     async def _converse(self, link: Link, key: str, question: str) -> None:
-        following = self._services.background.spawn(self._follow(link, key, question))
+        told = asyncio.Event()
+        following = self._services.background.spawn(self._follow(link, key, question, told))
         try:
             frame = await link.receive(wire.FROM_ASKER)
             if isinstance(frame, wire.Cancel):
@@ -74,18 +80,21 @@ class Askers:
                 frame = await link.receive(wire.FROM_ASKER)
             if not isinstance(frame, wire.Ack):
                 raise HangUp(wire.Close.BAD_FRAME, "After `ask` come at most one `cancel`, then `ack`.")
-            if following.done():
+            if told.is_set():
                 await self._tell(bus.Collect(key))
         finally:
             following.cancel()
 
-    async def _follow(self, link: Link, key: str, question: str) -> None:
+    async def _follow(self, link: Link, key: str, question: str, told: asyncio.Event) -> None:
         seen = None
         while isinstance(view := await self._watch(key, question, seen), wire.Progress):
             if view.stage != seen:
                 seen = view.stage
                 await link.send(view)
         await link.send(view)
+        told.set()
+        await asyncio.sleep(self._services.timing.grace)
+        await link.close(wire.Close.TOO_SLOW, "No `ack` arrived.")
 
     async def _watch(self, key: str, question: str, seen: str | None) -> bus.View:
         """Waits out a takeover, or a fault of the database or the bus, for the grace period."""
@@ -109,15 +118,10 @@ class Askers:
             await self._registry.send(request, self._services.timing.acknowledge)
 
 
-def _check_question(asker: Account, ask: wire.Ask) -> None:
+def _check_question(ask: wire.Ask) -> None:
     if not ask.question.strip():
         raise Refusal(Cause.BAD_QUESTION, "The question is empty. Say what you want to ask.")
     if len(ask.question) > limits.QUESTION_LENGTH:
         raise OverLimit(f"The limit for a question is {limits.QUESTION_LENGTH:,} characters. Shorten it.")
-    if not cards.question_fits(asker, ask.question):
-        raise OverLimit(
-            f"With its invisible characters spelt out, the question passes the limit of "
-            f"{limits.MESSAGES_PER_CARD} Discord messages. Remove them, or shorten it."
-        )
     if not limits.SHORTEST_TIMEOUT <= ask.timeout <= limits.LONGEST_TIMEOUT:
         raise OverLimit("The limits for a timeout are 1 second and 1 hour.")

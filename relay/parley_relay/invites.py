@@ -3,16 +3,17 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Awaitable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from parley_relay import codes
 from parley_relay.bus.messages import CardClosed, Unmoved, Verdict
 from parley_relay.discord import cards, wording
+from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Press
-from parley_relay.discord.messages import Action, CardId, Subject
-from parley_relay.discord.messenger import Sent
-from parley_relay.discord.rest import DiscordError
+from parley_relay.discord.messages import Action, CardId, Json, Subject
+from parley_relay.discord.messenger import Sent, new_nonce
 from parley_relay.errors import OverLimit, Refusal, StorageFailed
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -80,12 +81,13 @@ class Invites:
         return CardClosed(wording.connected(redeemer.username))
 
     async def sweep(self) -> None:
-        for channel, message in await self._store.sweep(time.time()):
-            self._services.background.spawn(self._services.messenger.blank(channel, message, wording.INVITE_EXPIRED))
+        _blank(self._services, await self._store.sweep(time.time()), wording.INVITE_EXPIRED)
 
     async def _look_up(self, redeemer: Account, typed_code: str, address: str) -> Invite:
         settings, guess = self._services.settings, secrets.token_hex(16)
-        by_account, by_address = await self._store.record_guess(guess, redeemer.id, address, time.time())
+        # Hashed, since these outlast a deleted account: deleting it must not reset the count.
+        who = codes.digest(redeemer.id), codes.digest(address)
+        by_account, by_address = await self._store.record_guess(guess, *who, time.time())
         for count, limit, whose in (
             (by_account, settings.wrong_codes_per_account, "account"),
             (by_address, settings.wrong_codes_per_address, "address"),
@@ -100,15 +102,41 @@ class Invites:
         return invite
 
     async def _post_card(self, card: CardId, inviter: Account, redeemer: Account, expires_at: float) -> Sent:
+        background, nonce = self._services.background, new_nonce()
+        sending = background.spawn(self._send(inviter, cards.invite_card(card, redeemer, expires_at), nonce))
+        await asyncio.wait([sending], timeout=self._services.timing.delivery)
+        if sending.done() and isinstance(sent := sending.result(), Sent):
+            return sent
+        background.spawn(self._retract(inviter, sending, nonce))
+        with suppress(StorageFailed):  # the claim lapses by itself
+            await self._store.unclaim(card.request, card.nonce)
+        raise Refusal(
+            "undeliverable",
+            "Discord would not take the inviter's card, so the invite is still unspent. "
+            "Ask them to run `parley doctor`, then try again.",
+            502,
+        )
+
+    async def _send(self, to: Account, card: Json, nonce: str) -> Sent | DiscordError:
         try:
-            async with asyncio.timeout(self._services.timing.delivery):
-                return await self._services.messenger.send(inviter, cards.invite_card(card, redeemer, expires_at))
-        except (DiscordError, TimeoutError):
-            with suppress(StorageFailed):  # the claim lapses by itself
-                await self._store.unclaim(card.request, card.nonce)
-            raise Refusal(
-                "undeliverable",
-                "Discord would not take the inviter's card, so the invite is still unspent. "
-                "Ask them to run `parley doctor`, then try again.",
-                502,
-            ) from None
+            return await self._services.messenger.send(to, card, nonce)
+        except DiscordError as error:
+            return error
+
+    async def _retract(self, to: Account, sending: Awaitable[Sent | DiscordError], nonce: str) -> None:
+        """Blanks a card that we gave up on, if it lands after all."""
+        messenger, result = self._services.messenger, await sending
+        if isinstance(result, DiscordError) and result.uncertain:
+            result = await messenger.find(to, nonce, wording.INVITE_WITHDRAWN) or result
+        if isinstance(result, Sent):
+            await messenger.blank(result.channel_id, result.id, wording.INVITE_WITHDRAWN)
+
+
+async def withdraw_requests(services: Services, one: str, other: str | None = None) -> None:
+    """Closes the requests to connect between two people, or between one and anyone."""
+    _blank(services, await services.store.invites.withdraw(one, other), wording.INVITE_WITHDRAWN)
+
+
+def _blank(services: Services, open_cards: list[tuple[str, str]], line: str) -> None:
+    for channel, message in open_cards:
+        services.background.spawn(services.messenger.blank(channel, message, line))

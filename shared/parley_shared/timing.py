@@ -32,6 +32,16 @@ class Timing(Struct, frozen=True):
         return cls(**changes)
 
     @property
+    def redial(self) -> float:
+        """The longest pause between a client's attempts to connect while an ask depends on it."""
+        return self.grace / 15
+
+    @property
+    def absence(self) -> float:
+        """How long the relay really waits: a link that returns at the last moment has yet to be redialled."""
+        return self.grace + 1.5 * self.redial
+
+    @property
     def poll(self) -> float:
         """How long one long poll lasts: several fit into the grace period."""
         return self.grace / 6

@@ -74,6 +74,7 @@ class Hello(Frame, tag="hello", frozen=True):
     responder: RandomId  # one for the life of the process
     displace: bool  # true until the process has been welcomed once
     holding: Annotated[tuple[AskKey, ...], Meta(max_length=1_000)] = ()
+    standing_by: bool = False  # its last connection was closed with PLACE_TAKEN
 
 
 class Accepted(Frame, tag="accepted", frozen=True):

@@ -130,6 +130,9 @@ async def test_while_the_bus_is_down_new_asks_are_errors_and_open_ones_survive(b
     redis.crash()
     await ready(world, a, b, c, status=503)
     assert await cause_of(story.ada.ask(story.bob, "Now?", "--json")) == "bus_down"
+    standby = await Wire.open(story.bob, "/v1/listen")
+    await standby.send("hello", version=1, responder="a" * 32, displace=False, standing_by=True)
+    assert (await standby.closed()).code == 4100
 
     await asyncio.to_thread(redis.start)
     await story.finish()
@@ -214,3 +217,14 @@ async def test_nothing_said_reaches_redis_or_postgres(bare_world, cluster, redis
     assert files_holding(ada.name, postgres.folder), "the search can find things"
     assert files_holding(MARKER, redis.folder, postgres.folder) == []
     assert MARKER not in a.log + b.log + c.log + postgres.process.output
+
+
+async def test_a_press_taken_by_a_node_whose_reply_never_came_still_blanks_its_card(bare_world, cluster):
+    a, b = await cluster(2, PARLEY_TIMING="delivery=2,acknowledge=5,lease=60")
+    story = await Story.up_to("gate 1", bare_world, asker_via=[b], responder_via=[b])
+    b.process.signal(signal.SIGSTOP)
+    await story.bob.press("Deny")  # on a, which gives up after 2 s; b finds the press waiting when it thaws
+    b.process.signal(signal.SIGCONT)
+    assert await cause_of(story.asking) == "denied"
+    await story.bob.has_no_trace_of(story.marker)
+    assert await bare_world.metric("parley_asks_adopted_total", a) == 0

@@ -42,7 +42,7 @@ async def test_invite_join_and_connect(world):
     assert (await bob.run("contacts")).stdout == f"{ada.name}  offline\n"
 
     await bob.run("remove", f"@{ada.name.upper()}")
-    assert "already closed" in (await world.discord.press(card, "Connect", stale=True)).message.content
+    assert (await world.discord.press(card, "Connect", stale=True)).type == 7
     assert await ada.json("contacts") == await bob.json("contacts") == {"contacts": [], "pending": []}
 
 
@@ -197,3 +197,13 @@ async def test_the_invite_page_explains_and_cannot_tell_live_from_dead(bare_worl
     assert "a=&lt;b&gt;&amp;c" in page.text
     assert (await bare_world.http.get(f"{relay.url}/i/$(reboot now)")).status_code == 404
     assert live not in relay.log
+
+
+async def test_deleting_an_account_closes_its_requests_and_does_not_reset_its_wrong_codes(world):
+    ada, bob = await world.person(), await world.person()
+    await join(ada, await new_code(bob))
+    card = await bob.card("Connect")
+    assert [(await join(ada, "WRONG2")).status_code for _ in range(10)] == [404] * 10
+    await ada.api("DELETE", "/v1/account")
+    await world.discord.wait_until_closed(card, lacks=ada.name)
+    assert (await join(await ada.log_in(), "WRONG2")).status_code == 429

@@ -11,6 +11,7 @@ import pytest
 
 from mockdiscord.model import RateLimits
 from tests.frames import Wire
+from tests.stages import Story
 from tests.world import cause_of, eventually
 
 
@@ -162,3 +163,21 @@ async def test_a_failing_database_gives_a_clear_error_and_opens_no_gate(bare_wor
         await bob.press("Run")
     await bob.press("Approve")
     assert await asking.exits() == 0
+
+
+async def test_when_gate_2_cannot_be_sent_the_first_card_says_so(world):
+    story = await Story.up_to("running", world)
+    await world.discord.inject("create_message", story.bob.user, status=400, code=240000)
+    story.handler.finish()
+    assert await cause_of(story.asking) == "undeliverable"
+    await story.is_forgotten("could not be shown")
+
+
+async def test_an_invite_card_that_lands_late_is_blanked(bare_world):
+    world = bare_world
+    await world.start_relay(PARLEY_TIMING="delivery=2")
+    ada, bob = await world.person(), await world.person()
+    held = await world.discord.inject("create_message", bob.user, hold="before", containing="used your invite")
+    assert "still unspent" in (await ada.run("join", (await bob.json("invite"))["code"])).stderr
+    await world.discord.release(held)
+    assert (await bob.dm("is closed")).buttons == {}

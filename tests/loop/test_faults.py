@@ -116,14 +116,14 @@ async def test_a_relay_that_never_returns_is_an_error(bare_world):
     await story.is_forgotten("stopped waiting")
 
 
-async def test_the_deadline_holds_even_if_the_relay_is_frozen(bare_world):
+async def test_a_relay_that_is_silent_past_the_deadline_is_an_error(bare_world):
     relay = await bare_world.start_relay()
     ada, bob = await bare_world.friends()
     await bob.listen()
     asking = ada.start("ask", bob.name, "Hello?", "--json", "--timeout", "4", PARLEY_TIMING="grace=1")
     await asking.says("to press Run")
     relay.process.signal(signal.SIGSTOP)
-    assert await cause_of(asking) == "timeout"
+    assert await cause_of(asking) == "unreachable"
 
 
 @pytest.mark.parametrize("button", ["Approve", "Deny with reason"])
@@ -202,3 +202,56 @@ async def test_a_second_relay_on_the_same_port_disturbs_nothing(bare_world):
     relay.runs.reverse()
     await story.finish()
     assert len(await story.cards()) == 2
+
+
+async def test_a_responder_with_an_ask_redials_in_time_however_long_its_backoff(world):
+    story = await Story.up_to("running", world, PARLEY_TIMING="backoff=100000")
+    await story.cut("responder")
+    story.mend()
+    await story.finish()
+
+
+async def test_an_approval_just_before_the_deadline_waits_for_an_asker_that_is_cut_off(world):
+    ada, bob = await world.friends()
+    link, responder = await ada.behind_proxy(), await Wire.listen(bob)
+    asking = ada.ask(bob, "Hello?", "--timeout", "5")
+    key = await responder.accept()
+    link.cut()
+    await bob.press("Run")
+    await responder.until("run")
+    await responder.send("draft", ask=key, text="in time")
+    await bob.press("Approve")
+    later = await Wire.ask(ada, bob, timeout=5)
+    await responder.accept()
+    assert (await later.until("ended"))["status"] == "timeout"
+    link.mend()
+    assert (await asking.exits(), asking.stdout) == (0, "in time\n")
+
+
+async def test_a_standby_does_not_take_the_place_of_a_holder_that_is_running_an_ask(world):
+    story = await Story.up_to("running", world)
+    await story.cut("responder")
+    await eventually(story.owner_is_offline)
+    standby = await Wire.open(story.bob, "/v1/listen")
+    await standby.send("hello", version=1, responder="a" * 32, displace=False, standing_by=True)
+    assert (await standby.closed()).code == 4100
+    story.mend()
+    await story.finish()
+
+
+async def test_an_asker_that_never_acknowledges_cannot_keep_an_answer_in_memory(bare_world):
+    await bare_world.start_relay(PARLEY_TIMING=IMPATIENT)
+    ada, bob = await bare_world.friends()
+    await bob.listen()
+    asking = await Wire.ask(ada, bob)
+    await bob.press("Run")
+    await bob.press("Approve")
+
+    async def gone():
+        again = await Wire.ask(ada, bob, id=asking.id, resumed=True)
+        ended = await again.until("ended")
+        await again.connection.close()
+        return ended["cause"] == "answer_lost"
+
+    await eventually(gone)
+    assert (await asking.closed()).code == 4102

@@ -1,10 +1,12 @@
 """What is on a card, and which presses count."""
 
 import asyncio
+import signal
 
 import pytest
 
 from tests.frames import Wire
+from tests.stages import Story
 from tests.world import cause_of, result
 
 
@@ -178,3 +180,23 @@ async def test_an_id_cannot_be_used_to_swap_a_question_or_read_anothers_answer(w
     await world.discord.press(card, "Run")
     await bob.press("Approve")
     assert (await swapping.until("ended"))["answer"] == "re: harmless"
+
+
+async def test_a_press_answered_too_late_for_discord_is_blanked_by_an_edit(bare_world):
+    relay = await bare_world.start_relay()
+    story = await Story.up_to("gate 2", bare_world)
+    relay.process.signal(signal.SIGSTOP)
+    assert (await bare_world.discord.press(story.latest, "Deny")).failure
+    relay.process.signal(signal.SIGCONT)
+    assert await cause_of(story.asking) == "denied"
+    await story.is_forgotten("You denied")
+
+
+async def test_a_second_tap_after_the_ask_is_forgotten_keeps_what_happened(world):
+    story = await Story.up_to("gate 2", world)
+    modal = (await world.discord.press(story.latest, "Deny with reason")).modal
+    await story.finish()
+    await world.forgotten(story.ada)
+    await world.discord.press(story.latest, "Approve", stale=True)
+    await world.discord.submit(modal, "too late")
+    assert "You approved" in (await story.cards())[-1].content

@@ -191,3 +191,9 @@ async def test_a_link_logs_a_newcomer_in_and_joins(world):
     assert joined.status == 0
     assert "`parley install`" in joined.stdout.splitlines()[-1]
     assert ada.name in (await bob.card("Connect")).content
+
+
+async def test_an_error_from_discord_is_not_worded_as_the_person_cancelling(world):
+    (state,) = parse_qs(urlsplit(await begin(world)).query)["state"]
+    back = await world.http.get(world.relay.callback_url, params={"state": state, "error": "invalid_scope"})
+    assert back.headers["location"].endswith("?error=discord_failed")

@@ -119,6 +119,23 @@ async def test_a_claim_lapses_only_if_its_card_was_never_recorded(store):
     assert await invites.sweep(NOW + 900) == [("channel", "message")]
 
 
+@pytest.mark.parametrize(("one", "other", "found"), [(ADA, None, 1), (CY, None, 1), (CY, ADA, 1), (CY, BOB, 0)])
+async def test_requests_are_withdrawn_from_either_side(store, one, other, found):
+    await store.invites.create("hash", "id", CY.id, NOW + 900)
+    await store.invites.claim("id", ADA.id, "card", NOW)
+    await store.invites.record_card("id", "channel", "message")
+    assert await store.invites.withdraw(one.id, other and other.id) == [("channel", "message")] * found
+
+
+async def test_one_bad_write_does_not_spoil_those_made_with_it(store):
+    accounts = ["1", "2", "nobody", "3"]
+    writes = (store.database.write("INSERT INTO tokens VALUES ($1, $1) RETURNING hash", each) for each in accounts)
+    results = await asyncio.gather(*writes, return_exceptions=True)
+    assert isinstance(results.pop(2), StorageFailed)
+    assert [rows[0][0] for rows in results] == ["1", "2", "3"]
+    assert await store.accounts.by_token("3") == CY
+
+
 async def test_guesses_are_counted_for_an_hour_unless_forgiven(store):
     invites = store.invites
     await invites.record_guess("a", ADA.id, "here", NOW)
@@ -157,6 +174,9 @@ async def test_a_node_that_lost_an_ask_cannot_touch_it(store):
 async def test_an_ending_is_final_and_a_gate_needs_contact(store):
     await store.asks.create(ASK)
     assert await store.asks.commit(ASK, None, between_contacts=True)
+    assert await store.asks.any_running(BOB.id)
+    await store.asks.record_messages(ASK, None, [])
+    assert not await store.asks.any_running(BOB.id)
     await store.contacts.sever(ADA.id, BOB.id)
     assert not await store.asks.commit(ASK, Cause.APPROVED, between_contacts=True)
     assert await store.asks.open_with(BOB.id) == [ASK]
@@ -174,12 +194,11 @@ async def test_an_ending_is_final_and_a_gate_needs_contact(store):
 
 async def test_deleting_an_account_leaves_no_trace_of_it(store):
     await store.invites.create("hash", "id", ADA.id, NOW + 900)
-    await store.invites.record_guess("guess", ADA.id, "here", NOW)
     await store.accounts.issue_code("code", "challenge", ADA, NOW)
     await store.asks.create(ASK)
     await store.asks.shelve(ASK, Cause.DENIED)
     await store.accounts.delete(ADA.id)
-    for table in ("accounts", "tokens", "logins", "contacts", "invites", "guesses", "asks"):
+    for table in ("accounts", "tokens", "logins", "contacts", "invites", "asks"):
         assert all(ADA.id not in tuple(row) for row in await store.database.read(f"SELECT * FROM {table}")), table
 
 

@@ -54,7 +54,8 @@ class Connection:
 
     async def _converse(self, login: Credentials) -> None:
         async with open_socket(login, "/v1/listen", self._timing) as socket:
-            await socket.send(wire.Hello(wire.VERSION, self._id, not self._welcomed, self._jobs.held))
+            standing_by = self.presence is Presence.STANDING_BY
+            await socket.send(wire.Hello(wire.VERSION, self._id, not self._welcomed, self._jobs.held, standing_by))
             while True:
                 try:
                     await self._take(await socket.receive(wire.TO_RESPONDER), socket, login)
@@ -96,7 +97,7 @@ class Connection:
             # By then the relay, or the asker, has given up every ask that was running.
             self._giving_up = asyncio.get_running_loop().call_later(3 * self._timing.grace, self._jobs.drop_running)
         self._become(Presence.RECONNECTING, f"Cannot reach {login.relay} ({down}). Trying again until it answers.")
-        return next(self._delays)
+        return min(next(self._delays), self._timing.redial) if self._jobs.held else next(self._delays)
 
     def _become(self, presence: Presence, news: str) -> None:
         """Only changes are logged, so a night without a network is one line."""

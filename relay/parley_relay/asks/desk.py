@@ -8,9 +8,9 @@ from typing import Any
 
 from parley_relay.asks import events as on
 from parley_relay.discord import quoting
+from parley_relay.discord.http import DiscordError
 from parley_relay.discord.messages import CardId, Json, Subject
 from parley_relay.discord.messenger import Sent, new_nonce
-from parley_relay.discord.rest import DiscordError
 from parley_relay.errors import StorageFailed
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -47,11 +47,13 @@ class Desk:
 
     def close_latest(self, line: str, *, inline: str | None = None) -> None:
         """`inline` is the message that the reply to a press will blank, which saves a request."""
-        card = self._latest
-        card.line = line
-        if inline in card.showing:
-            card.showing[inline] = line
-        self._blank(card)
+        for card in reversed(self._cards.values()):  # if nothing of the latest has arrived, the one before tells
+            card.line = line
+            if inline in card.showing:
+                card.showing[inline] = line
+            self._blank(card)
+            if card.showing:
+                return
 
     def close_all(self, line: str) -> None:
         for card in self._cards.values():

@@ -47,7 +47,7 @@ class Driver:
         self._turn = asyncio.Lock()
         self._moved = asyncio.Event()
         self._deadline = self._after(row.deadline - time.time(), on.DeadlinePassed())
-        self._asker_due = self._after(self.timing.grace, on.AskerGone())
+        self._asker_due = self._after(self.timing.absence, on.AskerGone())
 
     def post(self, event: on.Event, *, inline: str | None = None) -> asyncio.Future[None]:
         """Queues an event. `inline` is the message that the caller itself will blank, if this closes its card."""
@@ -62,10 +62,9 @@ class Driver:
             await self._moved.wait()
 
     def expect_asker(self) -> None:
-        """Starts the asker's grace period again."""
-        self._asker_due.cancel()
-        if self.ask.state is not State.FORGOTTEN and not self.lost:
-            self._asker_due = self._after(self.timing.grace, on.AskerGone())
+        """Starts the asker's grace period again. An ending gets one, however often it is looked at."""
+        if not (self.ask.ending or self.lost):
+            self._restart_grace()
 
     async def pause(self) -> None:
         """Starts nothing new, and waits out what a stop would spoil: a send, or words not yet collected."""
@@ -85,7 +84,10 @@ class Driver:
                     self._perform(effect, inline)
 
     def _vetted(self, event: on.Event) -> on.Event:
-        """A draft that no card can show in full is a failed draft."""
+        """Text that no card can show in full goes no further."""
+        resubmitting = self.ask.state is State.NEW and self.row.attempt > 1  # a first submission has been checked
+        if resubmitting and isinstance(event, on.Submitted) and not cards.question_fits(self._asker, event.question):
+            return on.RelayFailed(Cause.OVER_LIMIT)
         if isinstance(event, on.Drafted):
             if not event.text.strip():
                 return on.DraftFailed(event.responder, DraftFailure.EMPTY)
@@ -128,7 +130,7 @@ class Driver:
                 self._services.messenger.notify(self.owner, news.notice(what, asker.username))
             case do.Deliver(ending):
                 self._deadline.cancel()
-                self.expect_asker()
+                self._restart_grace()
                 metrics.ASKS_ENDED.labels(ending.cause.status.value, ending.cause.value).inc()
                 log.info("ask ended", extra={"cause": ending.cause, "attempt": self.row.attempt})
             case do.Forget(keep_row):
@@ -163,6 +165,10 @@ class Driver:
         self.desk.close_all(news.closing_line(do.Note.RESTARTED, self._asker.username))
         self._become(Ask(self.owner.id))
         self._on_gone(self)
+
+    def _restart_grace(self) -> None:
+        self._asker_due.cancel()
+        self._asker_due = self._after(self.timing.absence, on.AskerGone())
 
     def _become(self, ask: Ask) -> None:
         self.ask = ask

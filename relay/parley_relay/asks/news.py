@@ -44,5 +44,5 @@ def notice(what: Cause | DraftFailure, asker: str) -> str:
         return closing_line(what, asker)
     return (
         f"⚠️ Your agent failed to draft a reply to {bold(asker)}: {_FAILURES[what]}.\n"
-        "-# They were told only that it failed. `parley logs` has the details."
+        "-# They were told only that it failed. `parley logs` has any error that it gave."
     )

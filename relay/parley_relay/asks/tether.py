@@ -37,7 +37,7 @@ class Tether:
     def offer(self, question: str) -> None:
         # After a restart the responder is reconnecting too, so it gets the whole grace period.
         timing = self._services.timing
-        patience = timing.acknowledge if self._row.attempt == 1 else timing.grace
+        patience = timing.acknowledge if self._row.attempt == 1 else timing.absence
         self._give_up_at = asyncio.get_running_loop().time() + patience
         self._question = question
         self._restart(run_on=None)
@@ -76,13 +76,15 @@ class Tether:
     async def _sync(self, run_on: str | None) -> bus.JobState | bus.Superseded | None:
         """Tries until a responder answers, or reports that none did and gives None."""
         loop, timing, row = asyncio.get_running_loop(), self._services.timing, self._row
-        wanted = bus.Sync(row.key, row.attempt, self._asker, self._question, row.deadline, self._known, run_on)
-        timeout = timing.acknowledge + (timing.poll if self._known else 0)
         while True:
+            known = None if self._give_up_at else self._known  # no long poll while we wait to hear that it is back
+            wanted = bus.Sync(row.key, row.attempt, self._asker, self._question, row.deadline, known, run_on)
             try:
-                state = await self._services.bus.call(self._room, wanted, timeout)
+                state = await self._services.bus.call(
+                    self._room, wanted, timing.acknowledge + (timing.poll if known else 0)
+                )
             except (NoAnswer, Unavailable) as error:
-                self._give_up_at = self._give_up_at or loop.time() + timing.grace
+                self._give_up_at = self._give_up_at or loop.time() + timing.absence
                 if loop.time() + timing.retry >= self._give_up_at:
                     self._report(on.RelayFailed(error.cause) if isinstance(error, Unavailable) else on.ResponderGone())
                     return None

@@ -14,6 +14,7 @@ from parley_shared import wire
 
 Snowflake = Annotated[str, Meta(pattern=r"\A[0-9]{1,20}\Z")]
 
+_EPOCH: Final = 1_420_070_400  # an id holds the milliseconds since this moment
 _PING, _BUTTON, _MODAL_SUBMIT = 1, 3, 5
 _CUSTOM_ID: Final = re.compile(rf"({'|'.join(Subject)}):([0-9a-f.]+):({'|'.join(Action)}):([0-9a-f]+)")
 
@@ -50,6 +51,8 @@ class Press(Struct, frozen=True):
     channel: str
     message: str
     reason: str | None = None
+    pressed_at: float | None = None  # by Discord's clock
+    already_blank: bool = False
 
 
 class _Component(Struct):
@@ -73,10 +76,12 @@ class _Member(Struct):
 class _Message(Struct):
     id: Snowflake
     channel_id: Snowflake
+    components: list[msgspec.Raw] | None = None
 
 
 class _Interaction(Struct):
     type: int
+    id: Snowflake | None = None
     data: _Data | None = None
     user: User | None = None  # in a DM
     member: _Member | None = None  # in a server
@@ -105,8 +110,16 @@ def _as_press(interaction: _Interaction) -> Press | None:
     if not (data and message and user and (parts := _CUSTOM_ID.fullmatch(data.custom_id))):
         return None
     card, action = CardId(Subject(parts[1]), parts[2], parts[4]), Action(parts[3])
-    if interaction.type == _BUTTON:
-        return Press(user.as_account(), card, action, message.channel_id, message.id)
-    if interaction.type == _MODAL_SUBMIT and action is Action.DENY:
-        return Press(user.as_account(), card, action, message.channel_id, message.id, data.text() or None)
-    return None
+    submitted = interaction.type == _MODAL_SUBMIT and action is Action.DENY
+    if interaction.type != _BUTTON and not submitted:
+        return None
+    return Press(
+        user.as_account(),
+        card,
+        action,
+        message.channel_id,
+        message.id,
+        reason=(data.text() or None) if submitted else None,
+        pressed_at=_EPOCH + (int(interaction.id) >> 22) / 1_000 if interaction.id else None,
+        already_blank=submitted and message.components == [],
+    )

@@ -99,7 +99,7 @@ def reason_modal(card: CardId) -> Json:
     label = {
         "type": 18,
         "label": "Reason",
-        "description": "They read this as you type it.",
+        "description": "They get this exactly as written.",
         "component": field,
     }
     return {

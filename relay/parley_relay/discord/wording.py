@@ -5,13 +5,14 @@ from typing import Final
 
 from parley_shared import limits
 
-DEAD_CARD: Final = "This card was already closed, so that press changed nothing."
+DEAD_CARD: Final = "This card was already closed. Whatever was decided on it stands."
 NOT_YOURS: Final = "This card is not yours to decide. Nothing changed."
 UNKNOWN_BUTTON: Final = "Parley does not know that button. Nothing changed."
 REASON_TOO_LONG: Final = f"The limit for a reason is {limits.REASON_LENGTH:,} characters. Nothing was decided."
 NOT_RECORDED: Final = "The relay could not record that just now. Unless the card changes, press again."
 STILL_WORKING: Final = "That is taking longer than usual. The card will change if it goes through."
 INVITE_EXPIRED: Final = "⌛ This request to connect expired."
+INVITE_WITHDRAWN: Final = "This request to connect is closed."
 TEST_DM: Final = "This is `parley doctor` checking that Parley can reach you. It can."
 
 

@@ -20,7 +20,7 @@ async def host_responder(services: Services, link: Link, account: Account, token
     """Runs one `/v1/listen` connection to its end."""
     hello = await link.opening(wire.FROM_RESPONDER, wire.Hello, services.timing.request)
     address = room_address(account.id)
-    room = Room(services, link, token_hash, await _rank(services, address, hello))
+    room = Room(services, link, token_hash, await _rank(services, account, hello))
     metrics.RESPONDERS.inc()
     try:
         await _move_in(services, address, room)
@@ -33,13 +33,22 @@ async def host_responder(services: Services, link: Link, account: Account, token
         services.bus.leave(address, room.serve)
 
 
-async def _rank(services: Services, address: str, hello: wire.Hello) -> Holder:
+async def _rank(services: Services, account: Account, hello: wire.Hello) -> Holder:
     """A newly started responder outranks any other; a reconnecting one only its own dead link."""
     since = time.time()
-    with suppress(NoAnswer, BusDown):
-        present = await services.bus.call(address, WhoIsThere(), services.timing.acknowledge)
+    taken = HangUp(wire.Close.PLACE_TAKEN, "Another responder holds this account's place.")
+    try:
+        present = await services.bus.call(room_address(account.id), WhoIsThere(), services.timing.acknowledge)
+    except BusDown:
+        if hello.standing_by:
+            raise taken from None
+    except NoAnswer:
+        # The holder may be back in a moment, and a change of responder would end what it is running.
+        if hello.standing_by and await services.store.asks.any_running(account.id):
+            raise taken from None
+    else:
         if not hello.displace and present.responder != hello.responder:
-            raise HangUp(wire.Close.PLACE_TAKEN, "Another responder holds this account's place.")
+            raise taken
         since = max(since, present.rank[0] + 0.001)  # whatever the nodes' clocks say
     return Holder(hello.responder, (since, secrets.token_hex(4)))
 

@@ -27,13 +27,14 @@ class _Job:
 
 
 class Room:
-    __slots__ = ("_jobs", "_link", "_services", "_token_hash", "holder", "is_open")
+    __slots__ = ("_jobs", "_link", "_released", "_services", "_token_hash", "holder", "is_open")
 
     def __init__(self, services: Services, link: Link, token_hash: str, holder: bus.Holder) -> None:
         self._services = services
         self._link = link
         self._token_hash = token_hash
         self._jobs: dict[str, _Job] = {}
+        self._released: dict[str, int] = {}  # for a while, in case a Sync from another node comes late
         self.holder = holder
         self.is_open = True
 
@@ -52,10 +53,8 @@ class Room:
                 return await self.contest(claimant)
             case bus.Sync():
                 return await self._sync(request)
-            case bus.Release(key, attempt):
-                if key not in self._jobs or self._jobs[key].attempt <= attempt:
-                    self._discard(key)
-                    await self._link.send(wire.Drop(key))
+            case bus.Release(key, attempt) if key not in self._jobs or self._jobs[key].attempt <= attempt:
+                await self._release(key, attempt)
             case bus.Dismiss(token_hash) if token_hash in (None, self._token_hash):
                 await self._log_out()
         return None
@@ -92,7 +91,7 @@ class Room:
             raise NoListener
 
         job = self._jobs.get(wanted.key)
-        if job and job.attempt > wanted.attempt:
+        if (job and job.attempt > wanted.attempt) or self._released.get(wanted.key, 0) >= wanted.attempt:
             return bus.Superseded()
         if not job or (job.attempt, job.question) != (wanted.attempt, wanted.question):
             job = await self._offer(wanted)
@@ -114,6 +113,12 @@ class Room:
         self._jobs[wanted.key] = job = _Job(wanted, expiry)
         await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, seconds_left))
         return job
+
+    async def _release(self, key: str, attempt: int) -> None:
+        self._discard(key)
+        self._released[key] = attempt
+        asyncio.get_running_loop().call_later(self._services.timing.grace, self._released.pop, key, None)
+        await self._link.send(wire.Drop(key))
 
     async def _wait(self, key: str, job: _Job, event: asyncio.Event, seconds: float) -> None:
         if not event.is_set():

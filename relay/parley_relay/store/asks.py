@@ -48,6 +48,10 @@ class AskStore:
         )
         return [_parse(row) for row in rows]
 
+    async def any_running(self, recipient: str) -> bool:
+        """Whether an ask of theirs is between Run and its next card."""
+        return bool(await self._db.read("SELECT 1 FROM asks WHERE recipient = $1 AND running = 1", recipient))
+
     async def held_outside(self, nodes: frozenset[str]) -> list[str]:
         """The keys of the asks that are held, but by none of `nodes`."""
         others = "".join(f" AND node != ${number}" for number in range(1, len(nodes) + 1))
@@ -82,7 +86,7 @@ class AskStore:
 
     async def record_messages(self, row: AskRow, channel: str, messages: list[str]) -> bool:
         rows = await self._db.write(
-            f"UPDATE asks SET channel = $3, messages = $4 WHERE {_STILL_MINE} RETURNING 1",
+            f"UPDATE asks SET channel = $3, messages = $4, running = 0 WHERE {_STILL_MINE} RETURNING 1",
             row.key,
             row.attempt,
             channel,
@@ -91,23 +95,26 @@ class AskStore:
         return bool(rows)
 
     async def commit(self, row: AskRow, ending: Cause | None, *, between_contacts: bool) -> bool:
-        """Records a step. False if the ask is no longer ours, has ended otherwise, or needs contact and lacks it."""
-        # Counting makes even Run change the row, so that a full disk cannot let it through.
+        """Records an ending or, with none, Run.
+
+        False if the ask is no longer ours, has ended otherwise, or needs contact and lacks it.
+        """
         contact = "AND EXISTS (SELECT 1 FROM contacts WHERE account = asker AND contact = recipient)"
         rows = await self._db.write(
-            f"""UPDATE asks SET ending = $3, commits = commits + 1
+            f"""UPDATE asks SET ending = $3, running = $4
                 WHERE {_STILL_MINE} AND (ending IS NULL OR ending = $3) {contact if between_contacts else ""}
                 RETURNING 1""",
             row.key,
             row.attempt,
             ending and ending.value,
+            int(ending is None),
         )
         return bool(rows)
 
     async def shelve(self, row: AskRow, ending: Cause) -> bool:
         """Keeps only the ending, for a CLI that comes back late. False if either account is gone."""
         rows = await self._db.write(
-            f"""UPDATE asks SET node = NULL, channel = NULL, messages = '', ending = coalesce(ending, $3)
+            f"""UPDATE asks SET node = NULL, channel = NULL, messages = '', running = 0, ending = coalesce(ending, $3)
                 WHERE {_STILL_MINE} AND (SELECT count(*) FROM accounts WHERE id IN (asker, recipient)) = 2
                 RETURNING 1""",
             row.key,

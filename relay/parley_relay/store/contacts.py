@@ -24,8 +24,4 @@ class ContactStore:
         return bool(await self._db.read("SELECT 1 FROM contacts WHERE account = $1 AND contact = $2", one, other))
 
     async def sever(self, one: str, other: str) -> None:
-        await self._db.transact(
-            ("DELETE FROM contacts WHERE account IN ($1, $2) AND contact IN ($1, $2)", one, other),
-            # Or an old Connect card would undo this.
-            ("DELETE FROM invites WHERE inviter IN ($1, $2) AND redeemer IN ($1, $2)", one, other),
-        )
+        await self._db.write("DELETE FROM contacts WHERE account IN ($1, $2) AND contact IN ($1, $2)", one, other)

@@ -85,6 +85,16 @@ class InviteStore:
             ]
         return bool(await self._db.transact(*((sql, invite_id, card) for sql in statements)))
 
+    async def withdraw(self, one: str, other: str | None) -> list[tuple[str, str]]:
+        """Forgets the spent invites between two people, or between one and anyone, and gives their cards."""
+        rows = await self._db.write(
+            """DELETE FROM invites WHERE (inviter = $1 AND redeemer = coalesce($2, redeemer))
+               OR (redeemer = $1 AND inviter = coalesce($2, inviter)) RETURNING channel, message""",
+            one,
+            other,
+        )
+        return [(channel, message) for channel, message in rows if message]
+
     async def sweep(self, now: float) -> list[tuple[str, str]]:
         """Forgets what has expired, and gives the channel and id of each card that was still open."""
         await self._db.write("DELETE FROM guesses WHERE expires_at <= $1", now)

@@ -51,7 +51,7 @@ MIGRATIONS: Final = [
     CREATE INDEX invites_by_expiry ON invites (expires_at);
     CREATE TABLE guesses (
         id TEXT PRIMARY KEY,
-        account TEXT REFERENCES accounts ON DELETE SET NULL,
+        account TEXT NOT NULL,
         address TEXT NOT NULL,
         expires_at DOUBLE PRECISION NOT NULL
     );
@@ -67,7 +67,7 @@ MIGRATIONS: Final = [
         channel TEXT,
         messages TEXT NOT NULL,
         ending TEXT,
-        commits INTEGER NOT NULL DEFAULT 0
+        running INTEGER NOT NULL DEFAULT 0
     );
     CREATE TABLE nodes (
         id TEXT PRIMARY KEY,

@@ -36,7 +36,9 @@ async def interactions(request: Request) -> Response:
 
 async def oauth_callback(request: Request) -> Response:
     query = request.query_params
-    sign_in = await relay_of(request).accounts.return_from_discord(query.get("state", ""), query.get("code"))
+    sign_in = await relay_of(request).accounts.return_from_discord(
+        query.get("state", ""), query.get("code"), query.get("error")
+    )
     if sign_in.port:
         result = f"code={sign_in.code}" if sign_in.code else f"error={sign_in.error}"
         return RedirectResponse(f"http://127.0.0.1:{sign_in.port}/callback?{result}", 302, pages.HEADERS)
