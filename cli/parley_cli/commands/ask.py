@@ -26,7 +26,7 @@ def ask(
     ] = f"{limits.DEFAULT_TIMEOUT // 60}m",
     as_json: options.Json = False,
 ) -> None:
-    """Ask a contact's agent a question, and wait for the approved answer.
+    """Ask a contact's agent a question, and wait for the answer.
 
     The answer goes to standard output, and progress to standard error. Exit status: 0 answered, 3 declined,
     4 offline, 5 timeout, 6 not a contact, 7 undeliverable, 1 any other error, 2 wrong usage.

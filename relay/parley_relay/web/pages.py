@@ -47,7 +47,7 @@ def login_code(code: str) -> HTMLResponse:
     grouped = "-".join(code[start : start + 5] for start in range(0, len(code), 5))
     return page(
         "Finish logging in to Parley",
-        "<p>Type this code in the terminal where you ran <code>parley login</code>. It works once, for 10 minutes.</p>"
+        "<p>Type this code in the terminal that gave you the link. It works once, for 10 minutes.</p>"
         f'<pre class="code" id="code">{escape(grouped)}</pre>'
         '<p class="warning"><strong>Never share this code.</strong> If someone sent you the link that led here, '
         "close this page: with the code, they would be logged in as you.</p>",
