@@ -190,6 +190,7 @@ async def test_a_press_answered_too_late_for_discord_is_blanked_by_an_edit(bare_
     relay.process.signal(signal.SIGCONT)
     assert await cause_of(story.asking) == "denied"
     await story.is_forgotten("You denied")
+    bare_world.users.remove(story.bob.user)  # the mock rightly holds the late reply against the relay
 
 
 async def test_a_second_tap_after_the_ask_is_forgotten_keeps_what_happened(world):

@@ -176,7 +176,9 @@ async def test_bad_bodies(world, bystander):
 
 async def test_a_client_that_stalls_is_let_go(bare_world):
     relay = await bare_world.start_relay(PARLEY_TIMING="request=1")
-    assert (await (await Wire.open(await bare_world.person(), "/v1/ask")).closed()).code == 4102
+    ada = await bare_world.person()
+    await Wire.listen(ada)
+    assert (await (await Wire.open(ada, "/v1/ask")).closed()).code == 4102
     for sent, reply in [
         (b"POST /v1/logins HTTP/1.1\r\nContent-Length: 9\r\n\r\n{", b"HTTP/1.1 408"),
         (b"GET /", b""),
@@ -186,11 +188,13 @@ async def test_a_client_that_stalls_is_let_go(bare_world):
         writer.write(sent)
         assert (await reader.read())[:12] == reply
         writer.close()
+    assert (await ada.api("GET", "/v1/account")).json()["online"], "an idle responder is no stalled request"
 
 
-async def test_endless_headers_are_cut_off(world, bystander):
+@pytest.mark.parametrize("head", [b"X-Endless: ", b"Content-Length: 99999999999\r\n\r\n"], ids=["head", "body"])
+async def test_an_endless_request_is_cut_off(world, bystander, head):
     _, writer = await asyncio.open_connection("127.0.0.1", world.relay.port)
-    writer.write(b"GET /healthz HTTP/1.1\r\nX-Endless: ")
+    writer.write(b"POST /v1/logins HTTP/1.1\r\n" + head)
     with pytest.raises(ConnectionError):
         for _ in range(1_000):
             writer.write(b"x" * 65_536)

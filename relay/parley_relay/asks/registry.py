@@ -57,7 +57,7 @@ class Registry:
         if request.key not in self._drivers:
             row = await self._services.store.asks.get(request.key)
             if row is None:
-                raise UnknownAsk
+                raise NoListener if request.key in self._arriving else UnknownAsk
             if row.node == self._lease.node or row.node not in self._lease.live:
                 await self._take_over(row.key)
             if row.key not in self._drivers and row.node:

@@ -33,10 +33,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         error = Refusal("no_such_route", f"{error.detail}. This is a Parley relay; see SPEC.md.", error.status_code)
     if not isinstance(error, Refusal):
         error = Refusal("internal", "The relay had a fault. Try again, and tell its operator if this lasts.", 500)
-    response = json_response(Problem(str(error.code), error.message), error.status)
-    if error.status in (408, 413):
-        response.headers["Connection"] = "close"  # rather than read the rest
-    return response
+    return json_response(Problem(str(error.code), error.message), error.status)
 
 
 def create_app(relay: Relay) -> Starlette:

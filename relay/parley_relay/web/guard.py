@@ -7,6 +7,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 _HEADER_BYTES: Final = 64 * 1_024
+_REFUSED_BODY_BYTES: Final = 16 * 1_024 * 1_024  # read and dropped, as a reset would hide the refusal
 _UNREAD_BYTES: Final = 2 * 1_024 * 1_024  # more than a responder's full load of offers
 _SLICE_BYTES: Final = 2_048
 _BUDGET_PER_SECOND: Final = 2_000  # a frame costs one, pings included, and so does each slice
@@ -14,41 +15,45 @@ _BUDGET_PER_SECOND: Final = 2_000  # a frame costs one, pings included, and so d
 
 def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
     class GuardedHttp(HttpToolsProtocol):
-        """uvicorn bounds neither the size of a request's head nor the wait for it."""
+        """uvicorn bounds neither a request's head, nor the rest of a body that has been refused."""
 
-        _head_due: asyncio.TimerHandle | None = None
-        _head_bytes = 0
+        _due: asyncio.TimerHandle | None = None
+        _allowance = _HEADER_BYTES
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
-            self._await_head()
+            self._await_request()
 
         def on_message_begin(self) -> None:
             super().on_message_begin()
-            self._await_head()
+            self._await_request()
 
         def data_received(self, data: bytes) -> None:
             super().data_received(data)
-            if self._head_due:
-                self._head_bytes += len(data)
-                if self._head_bytes > _HEADER_BYTES:
+            if self._due:
+                self._allowance -= len(data)
+                if self._allowance < 0:
                     self.transport.abort()
 
         def on_headers_complete(self) -> None:
-            self._stop_waiting()
+            self._allowance = _REFUSED_BODY_BYTES
             super().on_headers_complete()
+
+        def on_message_complete(self) -> None:
+            self._stop_waiting()
+            super().on_message_complete()
 
         def connection_lost(self, exc: Exception | None) -> None:
             self._stop_waiting()
             super().connection_lost(exc)
 
-        def _await_head(self) -> None:
-            self._head_due = self._head_due or self.loop.call_later(seconds, self.transport.close)
+        def _await_request(self) -> None:
+            self._due = self._due or self.loop.call_later(2 * seconds, self.transport.close)  # head, then body
 
         def _stop_waiting(self) -> None:
-            if self._head_due:
-                self._head_due.cancel()
-            self._head_due, self._head_bytes = None, 0
+            if self._due:
+                self._due.cancel()
+            self._due, self._allowance = None, _HEADER_BYTES
 
     return GuardedHttp
 
