@@ -23,9 +23,16 @@ def read_json(name: str, into: type[T]) -> T | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise Failure(f"Cannot read {path}: {error.strerror}. Check its owner and permissions.") from error
+        raise unreadable(error) from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Failure(f"{path} is damaged ({error}). Restore it, or move it away and try again.") from error
+
+
+def unreadable(error: OSError) -> Failure:
+    if isinstance(error, NotADirectoryError):
+        return Failure(f"{folder()} is not a folder. Move the file that is in its way, or set PARLEY_HOME to a folder.")
+    advice = "Move it away." if isinstance(error, IsADirectoryError) else "Check its owner and permissions."
+    return Failure(f"Cannot read {error.filename or folder()}: {error.strerror}. {advice}")
 
 
 def write_json(name: str, value: object) -> None:

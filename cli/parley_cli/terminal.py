@@ -2,12 +2,15 @@
 
 import re
 import sys
-from typing import Final
+from contextlib import suppress
+from typing import Final, TextIO
 
 import msgspec
 
-# C0 and C1 controls but for tab and newline, and whatever reorders a line.
-_CONTROLS: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+from parley_cli.errors import Failure
+
+# C0 and C1 controls but for tab and newline, whatever reorders a line, and a path's bytes that are not UTF-8.
+_CONTROLS: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\udc80-\udcff]")
 
 
 def inert(text: str) -> str:
@@ -16,7 +19,7 @@ def inert(text: str) -> str:
 
 def say(text: str = "") -> None:
     """A command's result, for a person."""
-    print(inert(text), flush=True)
+    _write_line(sys.stdout, inert(text))
 
 
 def note(text: str) -> None:
@@ -27,13 +30,27 @@ def note(text: str) -> None:
 def relay_words(text: str, *, to_stderr: bool = False) -> None:
     """A friend's words and a newline: exact on a pipe, whatever the locale, and inert on a terminal."""
     stream = sys.stderr if to_stderr else sys.stdout
-    stream.flush()
-    stream.buffer.write(f"{inert(text) if stream.isatty() else text}\n".encode())
-    stream.buffer.flush()
+    _write_line(stream, inert(text) if stream and stream.isatty() else text, "utf-8")
 
 
 def say_json(value: object) -> None:
     """JSON's own escapes keep the text exact, and inert as well."""
-    text = _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", msgspec.json.encode(value).decode())
-    sys.stdout.buffer.write(f"{text}\n".encode())
-    sys.stdout.buffer.flush()
+    import json  # msgspec's encoder refuses a path that is not UTF-8
+
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+    _write_line(sys.stdout, _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text), "utf-8")
+
+
+def _write_line(stream: TextIO | None, text: str, encoding: str | None = None) -> None:
+    if stream is None:  # closed by the shell
+        return
+    try:
+        stream.flush()
+        stream.buffer.write(f"{text}\n".encode(encoding or stream.encoding, "backslashreplace"))
+        stream.buffer.flush()
+    except BrokenPipeError:
+        raise  # the reader has had enough, and Typer exits quietly
+    except OSError as error:
+        with suppress(OSError):
+            stream.close()  # or Python would try the write again as it exits
+        raise Failure(f"Cannot write the output: {error.strerror}. Send it somewhere else.") from None

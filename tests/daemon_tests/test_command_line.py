@@ -1,6 +1,7 @@
 """What holds for `parley` as a whole: completion, its version, colour, start-up and its reference."""
 
 import asyncio
+import json
 import os
 import pty
 import re
@@ -83,3 +84,41 @@ def test_the_handlers_page_has_every_key_and_starter():
     page = (REPOSITORY / "docs/handlers.md").read_text()
     wanted = [*Config.__struct_fields__, *(agent.command for agent in AGENTS)]
     assert [text for text in wanted if f"`{text}`" not in page.replace("`[env]`", "`env`")] == []
+
+
+def parley_in(home, script, **env):
+    """Runs a line of shell, in which `$0` is the command."""
+    env |= {"HOME": str(home), "PARLEY_HOME": str(home)}
+    return subprocess.run(["/bin/sh", "-c", script, PARLEY], env=env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", ["status", "logs", "doctor"])
+def test_a_file_for_a_folder_or_a_folder_for_a_file_is_named(tmp_path, command):
+    (tmp_path / "file").touch()
+    run = parley_in(tmp_path / "file", f'"$0" {command}')
+    assert f"{tmp_path / 'file'} is not a folder" in run.stdout + run.stderr
+
+    for name in ("config.toml", "responder.log"):
+        (tmp_path / name).mkdir()
+    run = parley_in(tmp_path, f'"$0" {command}')
+    assert "Is a directory. Move it away." in run.stdout + run.stderr
+
+
+def test_what_the_locale_cannot_show_is_spelt_out(tmp_path):
+    (tmp_path / "responder.log").write_text("Drafted a reply to 词.\n")
+    assert parley_in(tmp_path, '"$0" logs', PYTHONIOENCODING="ascii").stdout == "Drafted a reply to \\u8bcd.\n"
+
+
+def test_a_home_whose_name_is_not_utf_8(tmp_path):
+    home = tmp_path / os.fsdecode(b"caf\xe9")
+    assert json.loads(parley_in(home, '"$0" status --json').stdout)["log"] == str(home / "responder.log")
+    assert "caf\\udce9/config.toml" in parley_in(home, '"$0" doctor', PYTHONIOENCODING="utf-8:strict").stdout
+
+
+@pytest.mark.parametrize("command", ["skills", "status --json"])
+def test_output_that_goes_nowhere_gives_no_traceback(tmp_path, command):
+    unwritable = parley_in(tmp_path, f'"$0" {command} 1< /dev/null')
+    assert unwritable.returncode == 1
+    assert unwritable.stderr == "Cannot write the output: Bad file descriptor. Send it somewhere else.\n"
+    assert parley_in(tmp_path, f'"$0" {command} >&-').stderr == ""
+    assert parley_in(tmp_path, f'"$0" {command} | :').stderr == ""

@@ -1,14 +1,8 @@
-"""`config.toml`: which command drafts replies, and how.
+"""`config.toml`: which command drafts replies, and how."""
 
-It is read as editors save it and people type it. What can mean only one thing is taken to mean that; anything else
-is refused, with its line or key and the way to mend it.
-"""
-
-import codecs
 import difflib
 import os
 import re
-import tomllib
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,10 +14,11 @@ from msgspec import Struct
 
 from parley_cli import home
 from parley_cli.errors import Failure
+from parley_cli.responder import lenient_toml
 
 FILE: Final = "config.toml"
+EXAMPLE: Final = 'command = "my-agent --read-only"'
 
-_EXAMPLE: Final = 'command = "my-agent --read-only"'
 _LONGEST_TIMEOUT: Final = 86_400
 _DURATION: Final = re.compile(r"(\d+(?:\.\d+)?) *(?:s|secs?|seconds?|(m|mins?|minutes?)|(h|hrs?|hours?))?", re.I)
 _SWITCH: Final = {
@@ -37,20 +32,6 @@ _SWITCH: Final = {
     "0": False,
 }
 
-# Strings come first, so that nothing inside one is ever mended.
-_PIECE: Final = re.compile(
-    r"""
-      (?P<string> "{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | "(?!"")(?:\\.|[^"\\\n])*" | '(?!'')[^'\n]*' )
-    | (?P<comment> \#.* | ^```\w*\ *$ )  # or the fence of a pasted example
-    | ["“”„] (?P<double> [^"“”„\n]* ) ["“”] (?= [^\S\n]* (?:\#|$) )
-    | ['‘’] (?P<single> [^'‘’\n]* ) ['‘’] (?= [^\S\n]* (?:\#|$) )
-    | (?P<curly> [“”„‘’] )
-    | (?P<unclosed> ["'] )
-    | = [^\S\n]* (?!true|false) (?P<word> (?i:true|false|yes|no|on|off|[0-9.]+\ ?[smh][a-z]*) ) (?= [^\S\n]* (?:\#|$) )
-    | (?P<foreign> [^\x00-\x7f] )
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
 _SHELL_QUOTED: Final = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
 _TYPESET: Final = re.compile(r"[“”„‘’\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]|(?<!\S)[–—](?=\w)")
 
@@ -75,93 +56,13 @@ def path() -> Path:
 def load() -> Config:
     """Raises Failure, naming the key or the line."""
     try:
-        return _settings(_table(_decode(path().read_bytes())))
+        return _settings(lenient_toml.parse(path().read_bytes()))
     except FileNotFoundError:
-        raise Failure(f"There is no {path()}. Create it, with a line such as: {_EXAMPLE}") from None
+        raise Failure(f"There is no {path()}. Create it, with a line such as: {EXAMPLE}") from None
     except OSError as error:
-        raise Failure(f"Cannot read {path()}: {error.strerror}. Check the file and its permissions.") from None
+        raise home.unreadable(error) from None
     except ValueError as error:
         raise Failure(f"{path()}: {error}") from None
-
-
-# From bytes to a table
-
-
-def _decode(data: bytes) -> str:
-    """Bytes that are not UTF-8 become surrogates, which do no harm in a comment."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    else:
-        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0), "utf-8")
-    try:
-        text = data.decode(encoding, errors="surrogateescape" if encoding == "utf-8" else "strict")
-    except UnicodeError:
-        raise ValueError(f"it is {encoding.upper()}, but damaged or cut short. Save it again, as UTF-8.") from None
-    if text.startswith("{\\rtf"):
-        raise ValueError("it was saved as rich text. Save it as plain text (in TextEdit: Format > Make Plain Text).")
-    return re.sub(r"\r{0,2}\n|\r", "\n", text)
-
-
-def _table(typed: str) -> dict[str, Any]:
-    text = _PIECE.sub(_mend, typed)
-    if legacy := re.search(r"[\udc80-\udcff]", text):
-        raise ValueError(f"line {_line_of(legacy)} is not UTF-8 text. Save the file as UTF-8.")
-    try:
-        return tomllib.loads(text, parse_float=Decimal)  # which keeps the 0 of 3.10
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(_explain(str(error), text)) from None
-    except RecursionError:
-        raise ValueError("it has brackets nested too deeply to read. Remove them.") from None
-
-
-def _mend(piece: re.Match[str]) -> str:
-    """Undoes what word processors and other keyboards do to TOML's own punctuation. Lines keep their numbers."""
-    match piece.lastgroup:
-        case "comment":
-            return ""
-        case "double":
-            return f'"{piece["double"]}"'
-        case "single":
-            return f"'{piece['single']}'"
-        case "word":
-            return f'= "{piece["word"]}"'
-        case "foreign":
-            return "" if unicodedata.category(piece[0]) == "Cf" else unicodedata.normalize("NFKC", piece[0])
-        case "curly":
-            raise ValueError(f'line {_line_of(piece)} has curly quotes. Retype the outer ones as straight quotes (").')
-        case "unclosed":
-            raise ValueError(
-                f"line {_line_of(piece)} opens a quote that is never closed. Close it, or see whether the file was "
-                'cut short. Text of several lines goes between """ and """.'
-            )
-    return piece[0]
-
-
-def _line_of(match: re.Match[str]) -> int:
-    return match.string.count("\n", 0, match.start()) + 1
-
-
-def _explain(error: str, text: str) -> str:
-    lines = text.rstrip().split("\n")
-    place = re.search(r"\(at line (\d+)", error)
-    number = min(int(place[1]), len(lines)) if place else len(lines)
-    line = lines[number - 1].strip()
-    key, equals, value = (part.strip() for part in line.partition("="))
-    if error.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
-        return f"line {number} sets {f'`{key}`' if equals or key[:1] == '[' else 'a key'} a second time. Keep one."
-    if error.startswith(("Unescaped", "Invalid hex", "Escaped")):
-        return f"line {number} has a backslash inside double quotes. Double it, or put the text in 'single quotes'."
-    if error.startswith("Illegal character"):
-        return f"line {number} has a control character in its text. Retype the line."
-    if equals and value and re.fullmatch(r"[\w-]+", key):
-        return f"line {number}: cannot read the value of `{key}`. Put text in one pair of quotes, as in {_EXAMPLE}"
-    cut = ", or see whether the file was cut short" if number == len(lines) else ""
-    return f'line {number} is not of the form key = "value". Mend it, or start it with # as a comment{cut}.'
-
-
-# From a table to settings
 
 
 def _settings(table: dict[str, Any]) -> Config:
@@ -177,7 +78,7 @@ def _settings(table: dict[str, Any]) -> Config:
         if fields.setdefault(key, setting) != setting:
             raise ValueError(f"`{key}` is set twice, in different letter case. Keep one.")
     if "command" not in fields:
-        raise ValueError(f"`command` is missing. Add it at the top, as in {_EXAMPLE}")
+        raise ValueError(f"`command` is missing. Add it at the top, as in {EXAMPLE}")
     config = Config(**fields)
     if not os.path.isdir(config.folder):  # noqa: PTH112 - Path's own raises for a name that is too long
         raise ValueError(f"`cwd` names {config.folder}, which is not a folder. Correct it, or create the folder.")

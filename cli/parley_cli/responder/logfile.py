@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import BinaryIO, Final
 
 from parley_cli import home
-from parley_cli.errors import Failure
 
 ROTATE_AT_BYTES: Final = 1_000_000
 _FOLLOW_SECONDS: Final = 0.2
@@ -47,7 +46,7 @@ def tail(count: int, *, follow: bool = False) -> Iterator[str]:
             yield from _rest(file)
         _rest_and_close(file)
     except OSError as error:
-        raise Failure(f"Cannot read {error.filename}: {error.strerror}. Check its owner and permissions.") from None
+        raise home.unreadable(error) from None
 
 
 def _open(log: Path) -> BinaryIO | None:

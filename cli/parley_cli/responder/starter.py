@@ -94,7 +94,7 @@ def write_if_missing() -> str | None:
         raise Failure(
             f"There is no {config.path()}, and no agent CLI on your PATH to write one for "
             f"({', '.join(agent.name for agent in AGENTS)}).\n"
-            'Install one, or create that file with a line such as: command = "my-agent --read-only"'
+            f"Install one, or create that file with a line such as: {config.EXAMPLE}"
         )
     caveat = textwrap.fill(agent.caveat, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
     home.write(config.FILE, _TEMPLATE.format(caveat=caveat, command=agent.command, env=agent.env).encode())
