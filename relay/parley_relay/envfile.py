@@ -79,7 +79,7 @@ def _text(path: Path) -> str:
     except FileNotFoundError:
         return ""
     except OSError as error:
-        raise StartupError(f"Cannot read {path}: {error.strerror}.") from error
+        raise StartupError(f"Cannot read {path}: {error.strerror}. Mend that, or use another folder.") from error
     except UnicodeError as error:
         raise not_text from error
     if "\0" in text:

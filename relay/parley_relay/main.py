@@ -1,5 +1,6 @@
 """The `parley-relay` command."""
 
+import io
 import logging
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -93,7 +95,9 @@ def _silence_logs() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an app's name may be in any script
     try:
-        app()
+        app(prog_name="parley-relay")
     except StartupError as error:
         sys.exit(str(error))

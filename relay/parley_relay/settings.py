@@ -117,7 +117,7 @@ VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
     "PARLEY_DISCORD_INSTALL": ("install", _install),
     "PARLEY_INSTALL_SOURCE": (
         "install_source",
-        _matching(r"[^\x00-\x1f`]+", "a git URL, a wheel's URL or a path"),
+        _matching(r"[^\x00-\x1f`\udc80-\udcff]+", "a git URL, a wheel's URL or a path"),
     ),
     "PARLEY_DATABASE": ("database", _database),
     "PARLEY_REDIS_URL": (

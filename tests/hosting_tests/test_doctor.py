@@ -130,3 +130,18 @@ def test_redirects_that_discord_leaves_out_or_gives_as_null(mock, listed, verdic
 def test_foreign_text_cannot_steer_the_terminal(capsys):
     findings.say("\x1b[2J\u202eárvíz")
     assert capsys.readouterr().out == "\\x1b[2J\\u202eárvíz\n"
+
+
+async def test_what_the_locale_cannot_show_is_spelt_out(healthy):
+    doctor = await healthy.run("doctor", PARLEY_INSTALL_SOURCE="/srv/词", PYTHONIOENCODING="ascii")
+    assert "Friends install from /srv/\\u8bcd" in doctor.stdout
+
+
+async def test_a_source_that_is_not_utf_8_and_a_folder_called_env_are_named(host):
+    assert "PARLEY_INSTALL_SOURCE is wrong" in (await host.run("doctor", PARLEY_INSTALL_SOURCE="/srv/\udcff")).stderr
+    host.env_file.mkdir()
+    assert "Cannot read .env: Is a directory. Mend that" in (await host.run("doctor")).stderr
+
+
+async def test_short_help_works_as_it_does_for_parley(host):
+    assert (await host.run("-h")).stdout.startswith("Usage: parley-relay ")
