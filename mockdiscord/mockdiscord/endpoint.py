@@ -3,10 +3,12 @@
 import asyncio
 import ipaddress
 import secrets
+import ssl
 import time
 from functools import cached_property
+from urllib.parse import urlsplit
 
-import httpx
+import aiohttp
 import msgspec
 from nacl.signing import SigningKey
 
@@ -25,11 +27,11 @@ class Endpoint:
         self._discord = discord
 
     @cached_property
-    def _transport(self) -> httpx.AsyncHTTPTransport:
-        # A bare transport honours SSL_CERT_FILE but no proxy variable. Idle connections are dropped
-        # well before a server would drop them, which would race with the next press.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=1)
-        return httpx.AsyncHTTPTransport(limits=limits)
+    def _session(self) -> aiohttp.ClientSession:
+        # Made at first use, so that SSL_CERT_FILE may name a file that appears after the mock starts.
+        # Idle connections are dropped well before a server would drop them, which would race with the next press.
+        connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(), limit=0, keepalive_timeout=1)
+        return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
     def url_for(self, delivery: Delivery) -> str:
         if delivery.url and not _is_loopback(delivery.url):
@@ -62,16 +64,19 @@ class Endpoint:
         """Sets `failure` unless the answer is a 200 with JSON, in time."""
         result, started = Result(), time.monotonic()
         try:
-            request = httpx.Request("POST", signed.url, headers=signed.headers, content=signed.body)
-            async with asyncio.timeout(deadline):
-                response = await self._transport.handle_async_request(request)
-                await response.aread()
+            async with (
+                asyncio.timeout(deadline),
+                self._session.post(
+                    signed.url, headers=signed.headers, data=signed.body, allow_redirects=False
+                ) as response,
+            ):
+                body = await response.read()
         except TimeoutError:
             self.blame(result, user_id, f"No response within {deadline:g} s")
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-            result.failure = f"The endpoint could not be reached: {error!r}"
+        except (aiohttp.ClientError, OSError) as error:
+            result.failure = f"The endpoint could not be reached: {error}"
         else:
-            _read(response, result)
+            _read(response, body, result)
         result.elapsed = time.monotonic() - started
         return result
 
@@ -100,12 +105,12 @@ class Endpoint:
         self._discord.journal.blame("create_interaction_response", user_id, problem)
 
 
-def _read(response: httpx.Response, result: Result) -> None:
-    result.status = response.status_code
+def _read(response: aiohttp.ClientResponse, body: bytes, result: Result) -> None:
+    result.status = response.status
     try:
-        result.body = msgspec.json.decode(response.content)
+        result.body = msgspec.json.decode(body)
     except ValueError:
-        result.body = response.text
+        result.body = body.decode(errors="replace")
         result.failure = "The response is not JSON"
     if not response.headers.get("content-type", "").startswith("application/json"):
         result.failure = "The response's Content-Type is not application/json"
@@ -115,7 +120,7 @@ def _read(response: httpx.Response, result: Result) -> None:
 
 def _is_loopback(url: str) -> bool:
     try:
-        host = httpx.URL(url).host
+        host = urlsplit(url).hostname or ""
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except (httpx.InvalidURL, ValueError):
+    except ValueError:
         return False
