@@ -192,6 +192,36 @@ def test_a_refused_send_is_explained_and_keeps_the_text(duma, visit):
     assert text_box(page).input_value() == text
 
 
+def test_a_send_that_fails_after_the_user_has_moved_on_is_reported(duma, visit):
+    duma.ask("other"), duma.ask("mine")
+    page = visit(duma.url)
+    held = []
+    page.route("**/response", lambda route: held.append(route))
+    text_box(page).fill("kept")
+    with page.expect_request("**/response"):
+        send_button(page).click()
+    go_to(page, "other")
+    page.clock.pause_at(time.time() + 3600)  # So that the notice stays.
+    held[0].abort()
+    expect(page.locator("#toast")).to_contain_text("Not sent to agent. Duma did not answer.")
+    go_to(page, "mine")
+    expect(text_box(page)).to_have_value("kept")
+
+
+def test_the_smallest_window_keeps_every_control_within_reach(duma, visit):
+    duma.ask("long title " * 45, body="line\n" * 80, agent="long name " * 20)
+    page = visit(duma.url)
+    page.set_viewport_size({"width": 760, "height": 530})
+    text_box(page).fill("line\n" * 40)
+    expect(send_button(page)).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Tab")
+    uncovered = """it => {
+        const { left, width, bottom } = it.getBoundingClientRect();
+        return document.elementFromPoint(left + width / 2, bottom - 2) === it;
+    }"""
+    assert button(page, "Record").evaluate(uncovered)
+
+
 def test_everything_works_from_the_keyboard(duma, visit):
     bottom, middle, _ = duma.ask("bottom"), duma.ask("middle", ["a", "b", "c"]), duma.ask("top")
     page = visit(duma.url)

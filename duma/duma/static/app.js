@@ -19,7 +19,7 @@ let newestUnanswered = null;
 let toastTimer = null;
 
 const list = new List({ pick: open, load: onListLoaded, error: report });
-const form = new Form({ sent: moveOn, refused: ({ id }) => refresh(id) });
+const form = new Form({ sent: moveOn, refused: onRefused });
 
 async function open(id, { focus = false } = {}) {
   wantedId = id;
@@ -85,6 +85,12 @@ async function moveOn(sent) {
   list.highlight(null);
   list.focus();
   list.reload(); // It shows that we are done, or opens a question that has just come.
+}
+
+/** The form explains a refusal only while it still holds that question. */
+function onRefused({ id, agent_id: agent }, error) {
+  if (id === wantedId) refresh(id);
+  else toast(`Not sent to ${agent}. ${error.message}`, { error: true });
 }
 
 function onListLoaded({ total, unanswered, newest_unanswered: newest }) {

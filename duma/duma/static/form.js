@@ -16,7 +16,7 @@ export class Form {
   #error = null;
   #on;
 
-  /** `on` has `sent(question)` and `refused(question)`. */
+  /** `on` has `sent(question)` and `refused(question, error)`. */
   constructor(on) {
     this.#on = on;
     $("send-keys").textContent = navigator.platform.startsWith("Mac") ? "⌘ Enter" : "Ctrl Enter";
@@ -110,7 +110,7 @@ export class Form {
     this.sendingId = null;
     if (failure) {
       if (this.#question.id === question.id) this.#error = `Not sent. ${failure.message}`;
-      this.#on.refused(question);
+      this.#on.refused(question, failure);
     }
     this.draw();
   }
