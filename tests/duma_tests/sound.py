@@ -40,11 +40,15 @@ class Microphone:
         self._source.unlink(missing_ok=True)
         self._source.write_bytes(sound * seconds)
 
+    def hang(self):
+        """The device gives nothing, not even silence."""
+        self._source.unlink()
+        os.mkfifo(self._source)
+
     @contextmanager
     def playing(self, sound):
         """Recordings get this at about the pace of speech."""
-        self._source.unlink()
-        os.mkfifo(self._source)
+        self.hang()
         pipe = os.open(self._source, os.O_RDWR | os.O_NONBLOCK)
         done = threading.Event()
 

@@ -3,8 +3,10 @@
 import asyncio
 import io
 import wave
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from duma.inbox import Inbox
@@ -12,7 +14,7 @@ from duma.settings import Settings
 from duma.store import Store
 from duma.voice.recordings import Recordings
 from duma.voice.transcriber import Transcriber
-from tests.duma_tests.harness import FALLBACK, PATIENCE, PENDING, DumaThread, answered
+from tests.duma_tests.harness import FALLBACK, PATIENCE, PENDING, DumaThread, answered, until
 from tests.duma_tests.sound import KEY, SILENCE, TONE
 
 
@@ -98,6 +100,28 @@ def test_quitting_keeps_a_recording_and_kill_9_keeps_its_transcription(voiced, m
     assert (resumed.sound, resumed.fields["languages[]"]) == (interrupted.sound, "en")
     resumed.reply(text="spoken")
     assert voiced.await_answer(id) == answered(["a"], "typed", "spoken")
+
+
+def test_quitting_while_the_microphone_hangs_leaves_nothing_running(voiced, microphone):
+    microphone.hang()
+    with ThreadPoolExecutor(1) as pool:
+        start = pool.submit(voiced.record, voiced.ask(), "start")
+        (capture,) = until(psutil.Process(voiced.program.process.pid).children, "the capture process")
+        try:
+            voiced.program.process.terminate()
+            assert voiced.program.wait() == 0
+            assert "Traceback" not in voiced.program.output
+            assert start.result().status_code == 503
+            until(lambda: not is_alive(capture), "the capture process to end")
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                capture.kill()
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_every_tool_says_pending_until_the_transcript_is_settled(keyed, service):

@@ -1,5 +1,6 @@
 """The REST API behind the page and `duma wait`. It has no way to create a question."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Final, TypeVar
 
@@ -132,6 +133,8 @@ def _as_json(handler: Callable[[Request], Awaitable[object]]) -> Callable[[Reque
             value, status = await handler(request), 200
         except DumaError as error:
             value, status = {"error": str(error)}, _STATUS_CODES.get(type(error), 503)
+        except asyncio.CancelledError:  # How uvicorn ends a request that is holding up a quit.
+            value, status = {"error": "Duma is quitting. Start it, then try again."}, 503
         except ClientDisconnect:
             return Response(status_code=400)
         if value is None:

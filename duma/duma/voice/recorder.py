@@ -90,7 +90,9 @@ class Recorder:
 
     async def aclose(self) -> None:
         """Quitting in mid-sentence keeps what was said."""
-        if session := self._session:
+        async with self._turn:  # Lets a start that was cut short end its child process.
+            session = self._session
+        if session:
             with suppress(DumaError):
                 await self.stop(session.question_id)
             await session.watcher

@@ -40,8 +40,13 @@ class Take:
         except OSError as error:
             raise Unavailable(f"The recorder did not start: {error.strerror}. Restart Duma.") from None
         take = cls(process, on_sound)
-        with suppress(TimeoutError):
+        try:
             await asyncio.wait_for(take._begun.wait(), timeout)
+        except TimeoutError:
+            pass
+        except asyncio.CancelledError:
+            await take.stop()  # A child that is stuck on its device would outlive Duma.
+            raise
         if take._heard:
             return take
         await take.stop()
