@@ -8,6 +8,7 @@ from unittest.mock import MagicMock, call
 import pytest
 
 from duma.desktop import BUNDLE_ID
+from duma.errors import Unavailable
 
 
 class NSObject:
@@ -24,7 +25,8 @@ def macos(monkeypatch):
     tools = MagicMock()
     tools.AppHelper.callAfter = lambda function, *arguments: function(*arguments)
     appkit = MagicMock(NSObject=NSObject, NSEventModifierFlagControl=1 << 18)
-    for name, module in {"AppKit": appkit, "UserNotifications": MagicMock(), "PyObjCTools": tools}.items():
+    modules = {"AppKit": appkit, "Quartz": MagicMock(), "UserNotifications": MagicMock(), "PyObjCTools": tools}
+    for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
     module = importlib.import_module("duma.desktop.macos")
     monkeypatch.setattr(module, "subprocess", MagicMock())
@@ -46,6 +48,13 @@ def test_each_selector_takes_one_argument_per_underscore(macos):
     assert methods
     for name, method in methods.items():
         assert len(inspect.signature(method).parameters) - 1 == name.count("_"), name
+
+
+def test_outside_a_desktop_session_it_says_so_and_leaves_cocoa_alone(macos):
+    sys.modules["Quartz"].CGSessionCopyCurrentDictionary.return_value = None
+    with pytest.raises(Unavailable, match="no display"):
+        macos.MacOS()
+    assert macos.AppKit.mock_calls == []
 
 
 @pytest.mark.parametrize("bundle_id", [None, "org.python.python"])

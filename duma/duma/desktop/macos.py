@@ -10,10 +10,12 @@ from collections.abc import Callable
 from typing import Any, Final
 
 import AppKit
+import Quartz  # type: ignore[import-not-found, import-untyped, unused-ignore]
 import UserNotifications as UN
 from PyObjCTools import AppHelper, MachSignals
 
 from duma.desktop import BUNDLE_ID, Actions
+from duma.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,10 @@ _OSASCRIPT: Final = [
 
 class MacOS:
     gui: Final = "cocoa"
+
+    def __init__(self) -> None:
+        if Quartz.CGSessionCopyCurrentDictionary() is None:  # Outside a desktop session, as over SSH.
+            raise Unavailable("There is no display, so there is no window.")
 
     def install(self, actions: Actions, native_window: Any) -> None:
         app = AppKit.NSApplication.sharedApplication()
