@@ -5,6 +5,7 @@ import logging
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -113,6 +114,8 @@ async def _focus(port: int) -> None:
 
 
 def run() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # JSON is UTF-8 in every locale.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("duma").setLevel(logging.INFO)
     try:

@@ -1,5 +1,6 @@
 """How Duma's other commands talk to the one that is running."""
 
+import json
 from typing import Any, Final, Self
 
 import httpx
@@ -34,16 +35,18 @@ class Client:
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """The MCP result, as it came."""
+        params = {"name": name, "arguments": arguments, "_meta": _MCP_META}
         reply = await self._request(
             "POST",
             "/mcp",
-            headers={"MCP-Protocol-Version": _MCP_VERSION, "Mcp-Method": "tools/call", "Mcp-Name": name},
-            json={
-                "jsonrpc": "2.0",
-                "id": 1,
-                "method": "tools/call",
-                "params": {"name": name, "arguments": arguments, "_meta": _MCP_META},
+            headers={
+                "Content-Type": "application/json",
+                "MCP-Protocol-Version": _MCP_VERSION,
+                "Mcp-Method": "tools/call",
+                "Mcp-Name": name,
             },
+            # httpx's own encoder raises on a number such as 1e999, which is for the server to refuse.
+            content=json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}),
         )
         if "result" not in reply:
             raise self._stranger()

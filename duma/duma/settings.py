@@ -35,7 +35,7 @@ def address(port: int) -> str:
 
 def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     """The environment wins over the file. In either, a blank or null value counts as unset."""
-    home = Path(environ.get("DUMA_HOME") or "~/.duma").expanduser().absolute()
+    home = _home(environ.get("DUMA_HOME") or "~/.duma")
     path = Settings(home).config_path
     values: dict[str, Any] = {}
     sources: dict[str, Mapping[str, object]] = {"the environment": environ, str(path): _read_config(path)}
@@ -51,6 +51,13 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     return Settings(home, **values)
 
 
+def _home(text: str) -> Path:
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise Refused(f"DUMA_HOME is {text!r}, but there is no such home folder. Set it to a full path.") from None
+
+
 def _read_config(path: Path) -> dict[str, object]:
     try:
         data = path.read_bytes()
@@ -61,11 +68,13 @@ def _read_config(path: Path) -> dict[str, object]:
 
     text = data.decode(json.detect_encoding(data), errors="replace")
     try:
-        config = json.loads(text) if text.strip() else {}
+        config = json.loads(text, parse_int=str) if text.strip() else {}
     except json.JSONDecodeError as error:
         raise Refused(
             f"{path} is not valid JSON at line {error.lineno}, column {error.colno}. {_advice(error)}"
         ) from None
+    except RecursionError:
+        config = None
     if not isinstance(config, dict):
         raise Refused(f'{path} must hold one JSON object, such as {{"OPENAI_API_KEY": "sk-..."}}.')
     return {name.strip().upper(): value for name, value in config.items()}

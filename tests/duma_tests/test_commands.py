@@ -73,6 +73,12 @@ def test_wait_can_leave_the_answer_uncollected(duma):
     assert duma.question(id)["status"] == "answered"
 
 
+def test_wait_prints_utf_8_whatever_the_locale(duma):
+    duma.answer(duma.ask(), text="árvíztűrő 词语")
+    result = run_duma(duma.home, "wait", "agent", "--port", duma.port, PYTHONIOENCODING="latin-1")
+    assert json.loads(result.stdout)["text_response"] == "árvíztűrő 词语"
+
+
 def test_wait_fails_at_once_without_duma(duma, service):
     assert "is not Duma" in complaint(run_duma(duma.home, "wait", "agent", "--port", service.server_port))
     duma.stop()

@@ -45,6 +45,11 @@ def test_an_empty_file_sets_nothing(load, tmp_path, content):
     assert load(content) == Settings(tmp_path)
 
 
+def test_a_home_under_an_unknown_user_is_refused():
+    with pytest.raises(Refused, match=r"DUMA_HOME is '~duma-data'.*full path"):
+        load_settings({"DUMA_HOME": "~duma-data"})
+
+
 def test_the_environment_wins_unless_it_is_blank(load, tmp_path):
     settings = load(
         TIDY,
@@ -70,6 +75,8 @@ def test_the_environment_wins_unless_it_is_blank(load, tmp_path):
         ('["sk-1"]', "one JSON object"),
         ('{"DUMA_PORT": "sk-1"}', "DUMA_PORT in .* from 1 to 65535"),
         ('{"DUMA_PORT": 70000}', "DUMA_PORT in .* from 1 to 65535"),
+        pytest.param(TIDY.replace("4000", "9" * 5_000), "DUMA_PORT in .* from 1 to 65535", id="huge number"),
+        pytest.param("[" * 100_000, "one JSON object", id="deep nesting"),
         ('{"DUMA_PORT": true}', "DUMA_PORT in"),
         ('{"OPENAI_API_KEY": "Bearer sk-1"}', "OPENAI_API_KEY in .* bare key"),
         ('{"OPENAI_BASE_URL": "localhost:8000"}', "OPENAI_BASE_URL in .* such as http"),

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 
+from duma.client import Client as BridgeClient
 from tests.duma_tests.harness import DUMA, MCP_HEADERS, PATIENCE, PENDING, answered, environment, tool_call, until
 
 QUESTION = {"agent_id": "agent", "question_short_description": "Which one?", "question_body": "Context."}
@@ -250,6 +251,13 @@ def test_an_old_session_id_works_after_a_restart(duma):
     call = tool_call("get_response", agent_id="agent", question_id=id)
     reply = duma.request("POST", "/mcp", json=call, headers=MCP_HEADERS | {"Mcp-Session-Id": uuid.uuid4().hex})
     assert reply.json()["result"]["structuredContent"] == PENDING
+
+
+async def test_the_bridge_leaves_a_huge_number_for_the_server_to_refuse(duma):
+    arguments = json.loads('{"agent_id": "a", "question_id": "b", "wait_seconds": 1e999}')
+    async with BridgeClient(duma.port) as client:
+        result = await client.call_tool("get_response", arguments)
+    assert result["isError"] and "wait_seconds" in result["content"][0]["text"]
 
 
 async def test_the_bridge_may_start_before_duma_and_outlive_it(duma):
