@@ -42,7 +42,7 @@ class Relay:
         self.invites = Invites(services)
         self.presses = Presses(services, self.registry, self.invites)
         self.stopping = False
-        self._pacer = pacer
+        self.pacer = pacer
 
     async def start(self) -> None:
         await self.services.bus.listen(node_address(self.lease.node), self.registry.serve)
@@ -68,7 +68,7 @@ class Relay:
 
     async def _renew(self) -> None:
         await self.lease.renew()
-        self._pacer.per_second = max(1, self.services.settings.discord_requests_per_second // len(self.lease.live))
+        self.pacer.per_second = max(1, self.services.settings.discord_requests_per_second // len(self.lease.live))
 
     async def _sweep(self) -> None:
         store, now = self.services.store, time.time()

@@ -93,6 +93,7 @@ def _collect_less_often() -> None:
 
 def _allow_many_connections() -> None:
     """Each responder holds a descriptor, and the usual soft limit is 1,024."""
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (max(soft, 10_240), hard):  # macOS reports no hard limit, yet refuses that as the soft one
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

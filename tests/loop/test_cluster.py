@@ -7,6 +7,8 @@ import asyncpg
 import pytest
 from redis.asyncio import Redis
 
+from parley_relay import settings
+from parley_relay.relay import running
 from rig import accounts
 from tests.frames import Wire
 from tests.loop.test_privacy import EVERY_ENDING, MARKER, files_holding, through_every_ending
@@ -17,13 +19,13 @@ from tests.world import Person, cause_of, eventually
 
 @pytest.fixture
 def cluster(bare_world, postgres, redis):
-    async def start(count=3, **settings):
+    async def start(count=3, **changes):
         shared = {
             "PARLEY_DATABASE": await postgres.new_database(),
             "PARLEY_REDIS_URL": redis.url,
             "PARLEY_CLUSTER_KEY": "a key that the nodes share",
             "PARLEY_TIMING": "lease=6,acknowledge=5",
-            **settings,
+            **changes,
         }
         first = bare_world.new_relay(**shared)
         nodes = [first, *(bare_world.new_relay(**shared, PARLEY_PUBLIC_URL=first.url) for _ in range(count - 1))]
@@ -228,3 +230,11 @@ async def test_a_press_taken_by_a_node_whose_reply_never_came_still_blanks_its_c
     assert await cause_of(story.asking) == "denied"
     await story.bob.has_no_trace_of(story.marker)
     assert await bare_world.metric("parley_asks_adopted_total", a) == 0
+
+
+async def test_live_nodes_share_out_discords_global_limit(bare_world, cluster):
+    a, b = await cluster(2)
+    async with running(settings.parse(a.settings)) as third:
+        assert third.pacer.per_second == int(a.settings["PARLEY_DISCORD_REQUESTS_PER_SECOND"]) // 3
+        await asyncio.to_thread(b.process.stop)
+        await eventually(lambda: third.pacer.per_second == int(a.settings["PARLEY_DISCORD_REQUESTS_PER_SECOND"]) // 2)

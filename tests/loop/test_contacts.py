@@ -18,6 +18,15 @@ async def join(person, code):
     return await person.api("POST", "/v1/joins", {"code": code})
 
 
+async def at_gate(world, button):
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = ada.ask(bob, "Hello?")
+    if button == "Approve":
+        await bob.press("Run")
+    return ada, bob, asking, await bob.card(button)
+
+
 async def test_invite_join_and_connect(world):
     ada, bob = await world.person("ada", global_name="Your Bank"), await world.person("bob")
     invite = await bob.json("invite")
@@ -133,12 +142,7 @@ async def test_connect_survives_a_restart_and_expired_rows_are_swept(bare_world)
 
 @pytest.mark.parametrize("gate", ["Run", "Approve"])
 async def test_removing_someone_ends_their_ask_silently(world, gate):
-    ada, bob = await world.friends()
-    await bob.listen()
-    asking = ada.ask(bob, "Hello?")
-    if gate == "Approve":
-        await bob.press("Run")
-    card = await bob.card(gate)
+    ada, bob, asking, card = await at_gate(world, gate)
     told = await ada.messages()
 
     assert (await bob.run("remove", ada.name)).status == 0
@@ -149,12 +153,7 @@ async def test_removing_someone_ends_their_ask_silently(world, gate):
 
 @pytest.mark.parametrize("gate", ["Run", "Approve"])
 async def test_contact_is_checked_again_at_each_gate(world, gate):
-    ada, bob = await world.friends()
-    await bob.listen()
-    asking = ada.ask(bob, "Hello?")
-    if gate == "Approve":
-        await bob.press("Run")
-    card = await bob.card(gate)
+    ada, bob, asking, card = await at_gate(world, gate)
     world.sql("DELETE FROM contacts WHERE ? IN (account, contact)", ada.user.id)
 
     assert "is closed" in (await world.discord.press(card, gate)).message.content

@@ -255,3 +255,19 @@ async def test_an_asker_that_never_acknowledges_cannot_keep_an_answer_in_memory(
 
     await eventually(gone)
     assert (await asking.closed()).code == 4102
+
+
+async def test_a_crash_in_the_middle_of_a_long_card_leaves_no_part_of_it(bare_world):
+    relay = await bare_world.start_relay()
+    ada, bob = await bare_world.friends()
+    await bob.listen()
+    held = await bare_world.discord.inject("create_message", bob.user, skip=2, hold="before", status=500)
+    asking = ada.ask(bob, "long " * 1_000)
+    await bare_world.discord.wait_for_fault(held)
+    await relay.restart()
+    await bare_world.discord.release(held)
+
+    await bob.press("Deny")
+    assert await asking.exits() == 3
+    await bob.has_no_trace_of("long")
+    assert sum("relay restarted" in message.content for message in await bob.messages()) == 2

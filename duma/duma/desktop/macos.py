@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, Final
 
 import AppKit
-import Quartz  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import Quartz
 import UserNotifications as UN
 from PyObjCTools import AppHelper, MachSignals
 
