@@ -40,22 +40,24 @@ _NAME: Final = (
     r"(?:TOKEN|SECRET|PASSWORD|(?<!NO)PASSWD|PASSPHRASE|_PASS|_PWD|_PAT|\b_AUTH|SECRET_KEY_BASE"
     r"|(?:API|ACCESS|ACCOUNT|APP|AUTH|CLUSTER|ENCRYPTION|MASTER|PRIVATE|SECRET)[_-]?KEY)"
 )
-_ANY_CASE_NAME: Final = rf"""(?i:{_NAME})(?:\\?["']|\*\*|`)?"""
+_ANY_CASE_NAME: Final = rf"""(?i:{_NAME})(?:\\?["']\]?|\*\*|`)?"""
 
 # A value that only says where the secret is, or that there is none, is not one.
 _LITERAL: Final = (
-    r"(?!\$[\w{(]|%\w{1,64}+%|\{\{|\{\w{1,64}+\}|<[\w .-]{1,64}+>"
-    r"|(?:~|\.\.?|/(?:home|Users|etc|run|var))/|op://"
+    r"(?!(?:Bearer )?\$[\w{(]|%\w{1,64}+%|\{\{|\{\w{1,64}+\}|\{(?:env|file):|<[\w .-]{1,64}+>"
+    r"|(?:~|\.\.?|/(?:home|Users|root|etc|opt|run|tmp|usr|var))/|op://"
     r"|(?i:true|false|yes|no|on|off|none|null|nil|[01]|x{3,64}+|\*{3,64}+|[\w-]{0,8}+(?:\.\.\.|…))(?![^\s\"'`,;)])"
+    r"|`[\w/~.-]{1,64}+[ `]|[$@#&|;.*?]{1,2}+[\"']?(?!\S)"  # a command's output, or the shell's own punctuation
     r"|(?i:your)[_-]|\[redacted: )"
 )
 _NOT_CODE: Final = (
-    r"(?![=>~]|\([a-z]{1,20}+ |[A-Za-z_.]{1,64}+[(\[](?:[\"']|\w{0,64}+[)\],])"
-    r"|(?:self|this|os|process|env|config|settings|args)\.)"
+    r"(?![=>~]|\$'|\([a-z]{1,20}+ |[A-Za-z_.]{1,64}+[(\[](?:[\"']|\w{0,64}+[)\],])"
+    r"|(?:self|this|os|process|env|config|settings|args|vim)\.)"
 )
 _BARE: Final = r"""[^\s"'`]"""
 _BARE_VALUE: Final = rf"{_LITERAL}{_NOT_CODE}(?P<secret>{_BARE}+)"
-_QUOTED_VALUE: Final = rf"""\\?(?P<quote>["']){_LITERAL}(?![\s),;])(?P<secret>(?:\\.|(?!(?P=quote)).)++)"""
+_OPENING_QUOTE: Final = r"""[\\$]?(?P<quote>"{3}|'{3}|["'])"""
+_QUOTED_VALUE: Final = rf"{_OPENING_QUOTE}{_LITERAL}(?![\s),;])(?P<secret>(?:\\.|(?!(?P=quote)).)++)"
 _LOOKS_RANDOM: Final = rf"(?={_BARE}{{20}}|(?={_BARE}{{6}}){_BARE}{{0,19}}\d)"
 
 # What is replaced is the group `secret`, or else the whole match. Of two that start together, the first names it.
@@ -70,15 +72,16 @@ _PATTERNS: Final = [
     ("JWT", r"(?<![\w-]{3})eyJ[\w-]{8,}+\.[\w-]++\.[\w.-]*[\w-]"),
     ("Slack webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/]{20,})"),
     ("Discord webhook", r"discord(?:app)?\.com/api/(?:v\d\d?/)?webhooks/\d{1,20}/(?P<secret>[\w-]{20,})"),
-    ("password", rf"""://[^\s/:"]*+:(?!\d{{1,5}}[?#,')]){_LITERAL}(?P<secret>[^\s/"]+)@"""),
+    ("password", rf"""://[^\s/:"]*+:(?!\d{{1,5}}[?#,')]){_LITERAL}(?P<secret>[^\s/"]+)@(?!sha256:)"""),
     ("password", rf"\bmachine\s++\S++\s++login\s++\S++\s++password\s++{_BARE_VALUE}"),
     ("token", rf"""(?i:authorization["']?: {{0,8}}["']?(?:bearer|basic|token|bot)) {_LOOKS_RANDOM}{_BARE_VALUE}"""),
-    ("secret", rf"{_ANY_CASE_NAME}[ \t]*+(?::=|=>|[:=])[ \t]*+{_QUOTED_VALUE}"),
+    # An alias's name is stepped over: its value is a command.
+    ("secret", rf"\balias [\w.-]{{1,64}}+=|{_ANY_CASE_NAME}[ \t]*+(?::=|=>|[:=])[ \t]*+{_QUOTED_VALUE}"),
     ("secret", rf"{_NAME}(?:=|[ \t]++[:?]?=[ \t]*+){_BARE_VALUE}"),
-    ("secret", rf"""\b(?:set(?: -\w{{1,4}}){{1,3}}|setenv) \w{{0,64}}{_NAME} {{1,8}}+["']?{_BARE_VALUE}"""),
+    ("secret", rf"""\b(?:set(?: --?\w{{1,9}}){{1,3}}|setenv) "?\w{{0,64}}{_NAME}"? {{1,8}}+["']?{_BARE_VALUE}"""),
     # In lower case, or before a colon, the name may be prose or code. So the value must end its line or look random.
     ("secret", rf"(?m){_ANY_CASE_NAME}[ \t]*+=[ \t]*+(?={_BARE}{{1,19}}+(?<![,;:)])[ \r]{{0,8}}$){_BARE_VALUE}"),
-    ("secret", rf"{_ANY_CASE_NAME}[ \t]*+(?:=|:(?:\*\*)?[ \t])[ \t]*+(?:(?<= )`)?{_LOOKS_RANDOM}{_BARE_VALUE}"),
+    ("secret", rf"{_ANY_CASE_NAME}[ \t]*+(?:[:?]?=|:-|:(?:\*\*)?[ \t])[ \t]*+(?:(?<= )`)?{_LOOKS_RANDOM}{_BARE_VALUE}"),
 ]
 _RULES: Final = [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _PATTERNS]
 
@@ -105,5 +108,7 @@ def redact(text: str) -> Redacted:
 
 
 def _finds(kind: str, rule: re.Pattern[str], text: str) -> Iterator[_Find]:
+    group = rule.groupindex.get("secret", 0)
     for match in rule.finditer(text):
-        yield _Find(*match.span(rule.groupindex.get("secret", 0)), kind)
+        if match[group]:
+            yield _Find(*match.span(group), kind)
