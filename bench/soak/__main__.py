@@ -19,16 +19,18 @@ def main() -> None:
     parser.add_argument("--asks", type=int, default=1_000, metavar="N", help="default: %(default)s")
     parser.add_argument("--nodes", type=int, default=1, metavar="K", help="default: %(default)s")
     parser.add_argument("--kills", type=int, metavar="N", help="default: one for every 200 asks, and at least one")
+    parser.add_argument("--cuts", type=int, metavar="N", help="links to cut; default: two for every kill")
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="default: %(default)s")
     parser.add_argument("--plant", choices=FAULTS, help="break the relay on purpose, to see the run fail")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args()
     kills = max(1, options.asks // 200) if options.kills is None else options.kills
-    if options.asks < 1 or not 1 <= options.nodes <= 8 or kills < 0:
-        parser.error("--asks must be at least 1, --nodes from 1 to 8, and --kills at least 0")
+    cuts = 2 * kills if options.cuts is None else options.cuts
+    if options.asks < 1 or not 1 <= options.nodes <= 8 or min(kills, cuts) < 0:
+        parser.error("--asks must be at least 1, --nodes from 1 to 8, and --kills and --cuts at least 0")
 
     try:
-        counts = uvloop.run(soak(options.asks, options.nodes, kills, options.seed, options.plant))
+        counts = uvloop.run(soak(options.asks, options.nodes, kills, cuts, options.seed, options.plant))
     except MissingProgram as missing:
         sys.exit(str(missing))
     except KeyboardInterrupt:

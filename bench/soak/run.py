@@ -22,7 +22,6 @@ from rig.site import Site, site
 
 _FATES: Final = dict(zip(Fate, [70, 10, 10, 3, 3, 4], strict=True))
 _ASKS_AT_ONCE_PER_PAIR: Final = 2
-_ASKS_PER_CUT: Final = 25
 _SETTLING_SECONDS: Final = 20
 _SETTINGS: Final = {"PARLEY_TIMING": "lease=4"}  # otherwise most of a run is spent waiting for leases
 
@@ -40,10 +39,12 @@ class Soak:
         self._samples: defaultdict[str, list[float]] = defaultdict(list)
         self._progress = asyncio.Condition()
 
-    async def run(self, kills: int, seconds: float) -> dict[str, float]:
+    async def run(self, kills: int, cuts: int, seconds: float) -> dict[str, float]:
         began = time.monotonic()
         async with self._site.discord.events() as events, asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(chore) for chore in (self._owners.attend(events), self._cut(), self._sample())]
+            chores = [
+                tasks.create_task(chore) for chore in (self._owners.attend(events), self._cut(cuts), self._sample())
+            ]
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     askers = map(self._keep_asking, self._cast.pairs * _ASKS_AT_ONCE_PER_PAIR)
@@ -97,9 +98,9 @@ class Soak:
             await self._rng.choice(self._site.nodes).restart()
             self._counts["kills"] += 1
 
-    async def _cut(self) -> None:
-        for count in range(_ASKS_PER_CUT, self._asks, _ASKS_PER_CUT):
-            await self._begun(count)
+    async def _cut(self, cuts: int) -> None:
+        for number in range(cuts):
+            await self._begun((number + self._rng.random()) * self._asks / cuts)
             link = self._rng.choice(self._cast.links)
             link.cut()
             asyncio.get_running_loop().call_later(self._rng.uniform(0.1, 2), link.mend)
@@ -124,7 +125,7 @@ class Soak:
         }
 
 
-async def soak(asks: int, nodes: int, kills: int, seed: int, plant: str | None) -> dict[str, float]:
+async def soak(asks: int, nodes: int, kills: int, cuts: int, seed: int, plant: str | None) -> dict[str, float]:
     rng = random.Random(seed)
     async with site(nodes, _SETTINGS) as deployed:
         if plant:
@@ -132,5 +133,5 @@ async def soak(asks: int, nodes: int, kills: int, seed: int, plant: str | None) 
                 node.program = [sys.executable, str(Path(__file__).with_name("planted.py")), plant]
         await deployed.start()
         cast = await people.gather(deployed, rng)
-        counts = await Soak(deployed, cast, asks, rng).run(kills, seconds=240 + 10 * kills + asks / 5)
+        counts = await Soak(deployed, cast, asks, rng).run(kills, cuts, seconds=240 + 10 * kills + asks / 5)
     return {"nodes": nodes, "seed": seed, **counts}
