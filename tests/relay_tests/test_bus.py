@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import signal
 
 import pytest
 
@@ -147,3 +148,28 @@ async def test_an_outage_is_never_mistaken_for_absence_and_listeners_come_back(n
 async def test_an_unreachable_broker_stops_start_up():
     with pytest.raises(StartupError, match="PARLEY_REDIS_URL"):
         await RedisBus.open(f"redis://127.0.0.1:{free_port()}", KEY, TIMING)
+
+
+async def test_a_call_can_be_cancelled_at_any_moment(node):
+    near, far = await node(), await node()
+    await far.listen("room", Listener())
+    for steps in range(25):
+        await near.call("room", WhoIsThere(), WAIT)  # so that the next call finds a connection ready
+        calling = asyncio.create_task(near.call("room", WhoIsThere(), WAIT))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        in_time = calling.cancel()
+        await asyncio.wait([calling])
+        assert calling.cancelled() == in_time, f"after {steps} steps"
+
+
+async def test_a_frozen_broker_counts_as_down_until_it_thaws(node, redis):
+    near, far, listener = await node(), await node(), Listener()
+    await far.listen("room", listener)
+    redis.process.signal(signal.SIGSTOP)
+    with pytest.raises(BusDown):
+        await near.call("room", WhoIsThere(), WAIT)
+    await eventually(lambda: not near.up and not far.up)
+    redis.process.signal(signal.SIGCONT)
+    await eventually(lambda: near.up and far.up)
+    assert await near.call("room", WhoIsThere(), WAIT) == listener.holder

@@ -69,7 +69,7 @@ class Tether:
             if state.responder != self._known:
                 self._known = state.responder
                 self._report(on.Accepted(state.responder))
-            if state.result and run_on:
+            if state.result:
                 self._report(_as_event(state.responder, state.result))
                 return
 

@@ -26,9 +26,8 @@ class Channels:
         pool = BlockingConnectionPool.from_url(
             url,
             max_connections=9,
-            timeout=timing.acknowledge,
-            socket_connect_timeout=timing.acknowledge,
-            socket_timeout=timing.acknowledge,
+            # With one, redis-py sends under `wait_for`, which on Python 3.11 can swallow a cancellation.
+            socket_timeout=None,
             retry=Retry(NoBackoff(), 0),
             protocol=2,
         )
@@ -59,7 +58,8 @@ class Channels:
         if not self.connected.is_set():
             raise BusDown
         try:
-            heard: int = await self.redis.publish(channel, data)
+            async with asyncio.timeout(self._timing.acknowledge):
+                heard: int = await self.redis.publish(channel, data)
         except FAILURES:
             raise BusDown from None
         return heard - (channel in self._wanted)
@@ -83,7 +83,8 @@ class Channels:
         self._changes = asyncio.Queue()
         channels = list(self._wanted)
         self._unconfirmed = deque([*(asyncio.Event() for _ in channels[1:]), self.connected])
-        await pubsub.subscribe(*channels)
+        async with asyncio.timeout(self._timing.acknowledge):
+            await pubsub.subscribe(*channels)
 
     async def _write(self, pubsub: PubSub) -> None:
         while True:

@@ -45,14 +45,12 @@ class RedisBus(MemoryBus):
         except ValueError:
             raise StartupError("PARLEY_REDIS_URL is wrong: it is not a Redis URL.") from None
         try:
-            await bus._channels.redis.ping()
-            await bus._channels.subscribe(_PREFIX + bus._inbox)
-            bus._background.spawn(bus._channels.run())
-            async with asyncio.timeout(timing.acknowledge):
-                await bus._channels.connected.wait()
+            await bus._connect()
         except FAILURES as error:
             await bus.close()
-            raise StartupError(f"PARLEY_REDIS_URL: cannot subscribe ({error}). Check the URL and the server.") from None
+            raise StartupError(
+                f"PARLEY_REDIS_URL: cannot subscribe ({str(error) or 'no answer'}). Check the URL and the server."
+            ) from None
         return bus
 
     @property
@@ -90,6 +88,13 @@ class RedisBus(MemoryBus):
     async def close(self) -> None:
         await self._background.close()
         await self._channels.redis.aclose()
+
+    async def _connect(self) -> None:
+        async with asyncio.timeout(self._timing.request):
+            await self._channels.redis.ping()  # fails with the reason, where `run` would only try again
+            await self._channels.subscribe(_PREFIX + self._inbox)
+            self._background.spawn(self._channels.run())
+            await self._channels.connected.wait()
 
     async def _publish_until(self, outcome: asyncio.Future[Outcome], call: Call) -> None:
         sealed, pause, heard = self._seal.close(call), self._timing.acknowledge / 20, False
