@@ -45,17 +45,20 @@ class Driver:
         self._on_gone = on_gone
         self._tether = Tether(services, row, asker.username, self.post, self._give_up)
         self._turn = asyncio.Lock()
+        self._last_queued: asyncio.Task[None] | None = None
         self._moved = asyncio.Event()
         self._deadline = self._after(row.deadline - time.time(), on.DeadlinePassed())
         self._asker_due = self._after(self.timing.absence, on.AskerGone())
 
     def post(self, event: on.Event, *, inline: str | None = None) -> asyncio.Future[None]:
         """Queues an event. `inline` is the message that the caller itself will blank, if this closes its card."""
-        return asyncio.shield(self._services.background.spawn(self._apply(event, inline)))
+        self._last_queued = self._services.background.spawn(self._apply(event, inline))
+        return asyncio.shield(self._last_queued)
 
     async def caught_up(self) -> None:
-        async with self._turn:
-            pass
+        """Waits for every event queued so far. Taking a turn would overtake one whose task has yet to start."""
+        if self._last_queued and not self._last_queued.done():
+            await asyncio.wait([self._last_queued])
 
     async def until(self, condition: Callable[[Ask], object]) -> None:
         while not (condition(self.ask) or self.lost):
