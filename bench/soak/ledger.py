@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 from typing import Final
@@ -45,6 +46,7 @@ class Entry:
     refused_at: float | None = None
     ending: wire.Ended | None = None
     violations: set[str] = field(default_factory=set)
+    story: list[str] = field(default_factory=list)  # what each side saw, in order, to explain a violation
 
     @property
     def question(self) -> str:
@@ -58,6 +60,13 @@ class Entry:
     def runs(self) -> int:
         return len(self.runs_file.read_bytes()) if self.runs_file.exists() else 0
 
+    def note(self, what: str) -> None:
+        self.story.append(f"{datetime.now():%T.%f} {what}")
+
+    def explain(self) -> str:
+        heading = f"{self.marker} ({self.fate.name.lower()}): {', '.join(sorted(self.violations))}"
+        return "\n  ".join([heading, *self.story])
+
     def card_created(self, at: float) -> None:
         self._flag("refused_came_back", self.refused_at is not None and at > self.refused_at)
 
@@ -67,6 +76,7 @@ class Entry:
 
     def ended(self, ending: wire.Ended) -> None:
         self.ending = ending
+        self.note(f"asker was told {ending.cause}")
         expected = {None, f"reply to {self.asker} on {self.marker}"}, {None, self.reason, "agent failed to draft"}
         self._flag("delivered_without_approve", ending.answer is not None and "Approve" not in self.pressed)
         self._flag("delivered_to_wrong_person", ending.answer not in expected[0] or ending.reason not in expected[1])

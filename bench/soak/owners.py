@@ -32,6 +32,7 @@ class Owners:
                 elif event.kind == "created":
                     self.unblanked.add(message.id)
                     entry = self._entries[marker[0]]
+                    entry.note(f"card {message.id} arrived")
                     entry.card_created(message.created_at)
                     pressing.create_task(self._decide(entry, message))
 
@@ -54,6 +55,7 @@ class Owners:
         entry.about_to_press(button)
         for _ in range(_PRESSES):
             result = await self._press(entry, card, button)
+            entry.note(f"{button} on {card.id} gave {result.message.content if result.message else 'no reply'}")
             if result.type == 7 and result.message:
                 if "You denied" in result.message.content:
                     entry.confirmed.add(Cause.DENIED)

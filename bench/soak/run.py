@@ -23,6 +23,7 @@ from rig.site import Site, site
 _FATES: Final = dict(zip(Fate, [70, 10, 10, 3, 3, 4], strict=True))
 _ASKS_AT_ONCE_PER_PAIR: Final = 2
 _SETTLING_SECONDS: Final = 20
+_STORIES_TOLD: Final = 10
 _SETTINGS: Final = {"PARLEY_TIMING": "lease=4"}  # otherwise most of a run is spent waiting for leases
 
 
@@ -56,11 +57,14 @@ class Soak:
                         await asyncio.sleep(0.1)
             for chore in chores:
                 chore.cancel()
+        totals = tally(list(self._entries.values()))
+        for entry in [entry for entry in self._entries.values() if entry.violations][:_STORIES_TOLD]:
+            print(entry.explain(), file=sys.stderr)
         return {
             "asks": len(self._entries),
             "seconds": round(took),
             **self._counts,
-            **tally(list(self._entries.values())),
+            **totals,
             "cards_unblanked": len(self._owners.unblanked),
             "relay_exceptions": sum(node.log.count('"where":') for node in self._site.nodes),
             **self._growth(),
@@ -79,9 +83,13 @@ class Soak:
     async def _ask(self, pair: people.Pair, entry: Entry) -> bool:
         """False if it was turned away before it began, with the relay or the responder not yet back."""
         stages: set[str] = set()
+
+        def reached(stage: str, _contact: str | None) -> None:
+            stages.add(stage)
+            entry.note(f"asker saw {stage}")
+
         timeout = 2 if entry.fate.ignored else 180
-        asking = Asking(pair.asker, pair.owner, entry.question, timeout, Timing(), lambda stage, _: stages.add(stage))
-        ending = await asking.ending()
+        ending = await Asking(pair.asker, pair.owner, entry.question, timeout, Timing(), reached).ending()
         if stages <= {RECONNECTING} and ending.cause in (Cause.UNREACHABLE, Cause.NO_RESPONDER):
             return False
         entry.ended(ending)

@@ -28,6 +28,8 @@ async def test_a_fault_planted_in_the_relay_is_caught(fault, violation):
     finally:
         soak.stop(2)
     assert json.loads(soak.stdout)[violation] > 0
+    assert violation in soak.stderr
+    assert "asker was told" in soak.stderr
 
 
 def violations(folder, *, pressed=("Run", "Approve"), runs=1, ending=ANSWER, confirmed=(), card_after_refusal=False):
