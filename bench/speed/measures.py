@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -23,6 +23,7 @@ from rig.site import MissingProgram
 Figures = dict[str, float | None]
 
 _LOADED_ASKS_PER_SECOND: Final = 25
+_TURNS: Final = 10
 
 
 class Sizes(NamedTuple):
@@ -38,6 +39,21 @@ FULL: Final = Sizes(10_000, 500, 20, 45, 30, second_node=True)  # the long spans
 QUICK: Final = Sizes(500, 60, 1.5, 2, 4, second_node=False)
 
 
+class Work(NamedTuple):
+    asks: int
+    seconds: float
+    cpu_seconds: float
+    rest_calls: int
+
+    @classmethod
+    def total(cls, parts: Iterable["Work"]) -> "Work":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def cpu_ms_per_ask(self) -> float:
+        return 1_000 * self.cpu_seconds / self.asks
+
+
 async def measure(sizes: Sizes) -> Figures:
     figures: Figures = {"connections": sizes.connections, "idle_kib_ntfy": None, "ntfy_p50_ms": None}
     for name in references.available():
@@ -47,20 +63,18 @@ async def measure(sizes: Sizes) -> Figures:
         ):
             figures[f"idle_kib_{name}"] = kib
 
-    async with town(small := sizes.connections // 10) as place:
-        figures |= await _press_latency(place, sizes.timed_presses, references.available())
-        figures |= await _cli_start_up(place, sizes.cli_runs)
-        async with _crowd(place.relay.process, place.relay.url, small):
-            figures["cpu_ms_per_ask_tenth"] = (await _flat_out(place, sizes.flat_out_seconds))["cpu_ms_per_ask"]
-
-    async with (
-        town(sizes.connections) as place,
-        _crowd(place.relay.process, place.relay.url, sizes.connections) as (responders, figures["idle_kib"]),
-    ):
-        figures |= await _press_under_load(place, sizes.loaded_seconds)
-        figures |= await _flat_out(place, sizes.flat_out_seconds)
-        figures["relay_mib"] = _resident_kib(place.relay.process) / 1_024
-        figures["reconnect_s"] = await _reconnect(place, responders)
+    async with town(tenth := sizes.connections // 10) as small:
+        figures |= await _press_latency(small, sizes.timed_presses, references.available())
+        figures |= await _cli_start_up(small, sizes.cli_runs)
+        async with (
+            town(sizes.connections) as big,
+            _crowd(big.relay.process, big.relay.url, sizes.connections) as (responders, figures["idle_kib"]),
+        ):
+            figures |= await _press_under_load(big, sizes.loaded_seconds)
+            async with _crowd(small.relay.process, small.relay.url, tenth):
+                figures |= await _flat_out_in_turns(big, small, sizes.flat_out_seconds)
+            figures["relay_mib"] = _resident_kib(big.relay.process) / 1_024
+            figures["reconnect_s"] = await _reconnect(big, responders)
 
     if sizes.second_node:
         figures |= await _cost_of_a_second_node(sizes)
@@ -92,7 +106,19 @@ async def _press_latency(place: Town, count: int, beside: list[str]) -> Figures:
     return {f"{name}_p50_ms": 1_000 * statistics.median(times) for name, times in samples.items()}
 
 
-async def _flat_out(place: Town, seconds: float) -> Figures:
+async def _flat_out_in_turns(big: Town, small: Town, seconds: float) -> Figures:
+    """A shared machine's speed drifts by more than the difference that is being looked for."""
+    turns = [[await _flat_out(place, seconds / _TURNS) for place in (big, small)] for _ in range(_TURNS)]
+    ours, theirs = (Work.total(side) for side in zip(*turns, strict=True))
+    return {
+        "asks_per_s": ours.asks / ours.seconds,
+        "cpu_ms_per_ask": ours.cpu_ms_per_ask,
+        "cpu_ms_per_ask_tenth": theirs.cpu_ms_per_ask,
+        "rest_calls_per_ask": ours.rest_calls / ours.asks,
+    }
+
+
+async def _flat_out(place: Town, seconds: float) -> Work:
     relays = [psutil.Process(node.process.pid) for node in place.site.nodes]
 
     async def keep_asking(pair: Pair) -> int:
@@ -110,11 +136,7 @@ async def _flat_out(place: Town, seconds: float) -> Figures:
         (cpu, calls), began = await spent(), time.monotonic()
         asks = sum(await asyncio.gather(*map(keep_asking, place.pairs)))
         took, (cpu_after, calls_after) = time.monotonic() - began, await spent()
-    return {
-        "asks_per_s": asks / took,
-        "cpu_ms_per_ask": 1_000 * (cpu_after - cpu) / asks,
-        "rest_calls_per_ask": (calls_after - calls) / asks,
-    }
+    return Work(asks, took, cpu_after - cpu, calls_after - calls)
 
 
 async def _press_under_load(place: Town, seconds: float) -> Figures:
@@ -164,8 +186,8 @@ async def _cost_of_a_second_node(sizes: Sizes) -> Figures:
         for nodes, label in ((1, "postgres_1_node"), (2, "postgres_2_nodes")):
             async with town(sizes.connections // 10, nodes, clustered=True) as place:
                 taken = await _press_latency(place, sizes.timed_presses // 2, [])
-                taken |= await _flat_out(place, sizes.flat_out_seconds / 2)
-            figures |= {f"{label}_{name}": taken[name] for name in ("press_p50_ms", "cpu_ms_per_ask")}
+                taken["cpu_ms_per_ask"] = (await _flat_out(place, sizes.flat_out_seconds / 2)).cpu_ms_per_ask
+            figures |= {f"{label}_{name}": value for name, value in taken.items()}
     except MissingProgram as missing:
         print(f"Skipped the cost of a second node. {missing}", file=sys.stderr)
     return figures
