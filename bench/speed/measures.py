@@ -29,14 +29,15 @@ _TURNS: Final = 10
 class Sizes(NamedTuple):
     connections: int
     timed_presses: int
+    idle_seconds: float
     flat_out_seconds: float
     loaded_seconds: float
     cli_runs: int
     second_node: bool
 
 
-FULL: Final = Sizes(10_000, 500, 20, 45, 30, second_node=True)  # the long spans each cover a round of heartbeats
-QUICK: Final = Sizes(500, 60, 1.5, 2, 4, second_node=False)
+FULL: Final = Sizes(10_000, 500, 20, 20, 45, 30, second_node=True)  # each span covers a round of heartbeats
+QUICK: Final = Sizes(500, 60, 0.5, 1.5, 2, 4, second_node=False)
 
 
 class Work(NamedTuple):
@@ -70,6 +71,7 @@ async def measure(sizes: Sizes) -> Figures:
             town(sizes.connections) as big,
             _crowd(big.relay.process, big.relay.url, sizes.connections) as (responders, figures["idle_kib"]),
         ):
+            figures["idle_cpu_percent"] = await _idle_cpu_percent(big, sizes.idle_seconds)
             figures |= await _press_under_load(big, sizes.loaded_seconds)
             async with _crowd(small.relay.process, small.relay.url, tenth):
                 figures |= await _flat_out_in_turns(big, small, sizes.flat_out_seconds)
@@ -104,6 +106,11 @@ async def _press_latency(place: Town, count: int, beside: list[str]) -> Figures:
             for name, reference in others.items():
                 samples[name].append(await reference.deliver())
     return {f"{name}_p50_ms": 1_000 * statistics.median(times) for name, times in samples.items()}
+
+
+async def _idle_cpu_percent(place: Town, seconds: float) -> float:
+    relay = psutil.Process(place.relay.process.pid)
+    return await asyncio.to_thread(relay.cpu_percent, seconds)
 
 
 async def _flat_out_in_turns(big: Town, small: Town, seconds: float) -> Figures:
