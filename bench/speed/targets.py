@@ -43,7 +43,7 @@ def table(figures: Figures) -> str:
 
 def chart(figures: Figures) -> str:
     """An SVG with a bar for each figure. A bar that ends at or before the line meets its target."""
-    left, full, step = 270, 300, 30
+    left, full, step = 290, 280, 30
     rows = [(target, value) for name, target in TARGETS.items() if (value := figures[name]) is not None]
     height = 56 + step * len(rows)
     parts = [
