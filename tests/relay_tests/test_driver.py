@@ -11,10 +11,9 @@ from parley_relay.bus import messages as bus
 from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Action, CardId, Subject
 from parley_relay.relay import running
-from parley_relay.settings import Settings
+from parley_relay.settings import parse
 from parley_relay.store.accounts import Account
 from parley_relay.store.asks import AskRow
-from parley_shared.timing import Timing
 from rig.process import PATIENCE
 
 
@@ -30,14 +29,13 @@ async def test_a_press_in_the_very_instant_that_its_card_arrives_finds_the_gate_
                 presses.put_nowait(asyncio.create_task(requests.serve(self, bus.Pressed(row.key, press))))
             return super().post(event, **options)
 
-    given = mock.relay_settings
-    settings = Settings(
-        "http://127.0.0.1",
-        given["DISCORD_BOT_TOKEN"],
-        given["DISCORD_CLIENT_SECRET"],
-        discord_base_url=mock.url,
-        database=str(tmp_path / "driver.db"),
-        timing=Timing(acknowledge=PATIENCE),
+    settings = parse(
+        {
+            **mock.relay_settings,
+            "PARLEY_PUBLIC_URL": "http://127.0.0.1",
+            "PARLEY_DATABASE": str(tmp_path / "driver.db"),
+            "PARLEY_TIMING": f"acknowledge={PATIENCE}",
+        }
     )
     async with running(settings) as relay, asyncio.timeout(PATIENCE):
         row = AskRow("1.a", asker.id, owner.id, time.time() + PATIENCE, relay.lease.node)
