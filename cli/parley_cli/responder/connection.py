@@ -103,5 +103,5 @@ class Connection:
         """Only changes are logged, so a night without a network is one line."""
         if presence is not self.presence:
             self.presence = presence
+            self._on_presence(presence)  # first, so that `parley status` agrees with anyone who has read the news
             log.info("%s", news)
-            self._on_presence(presence)
