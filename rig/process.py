@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import selectors
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -20,9 +21,42 @@ def clean_environment() -> dict[str, str]:
     }
 
 
-class Process:
-    """Threads do the reading, so one process can serve several event loops in turn."""
+class _Stream:
+    """One of a child's pipes. A thread keeps it from filling, so one child can serve several event loops in turn."""
 
+    def __init__(self, pipe: IO[bytes] | None, changed: threading.Condition) -> None:
+        assert pipe
+        os.set_blocking(pipe.fileno(), False)
+        self.ended = False
+        self._pipe = pipe
+        self._changed = changed
+        self._received = bytearray()
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    @property
+    def text(self) -> str:
+        """All that the child has written by now, even if the thread lags behind that of the other pipe."""
+        with self._changed:
+            self._drain()
+            return self._received.decode(errors="replace")
+
+    def _follow(self) -> None:
+        with self._pipe, selectors.PollSelector() as readable:
+            readable.register(self._pipe, selectors.EVENT_READ)
+            while not self.ended:
+                readable.select()
+                self._drain()
+
+    def _drain(self) -> None:
+        with self._changed, suppress(BlockingIOError):
+            while not self.ended:
+                chunk = os.read(self._pipe.fileno(), 65_536)
+                self._received += chunk
+                self.ended = not chunk
+                self._changed.notify_all()
+
+
+class Process:
     def __init__(
         self,
         command: Sequence[str | Path],
@@ -40,11 +74,8 @@ class Process:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        self._out, self._err = bytearray(), bytearray()
-        self._open_pipes = 2
         self._changed = threading.Condition()
-        for pipe, into in ((self.popen.stdout, self._out), (self.popen.stderr, self._err)):
-            threading.Thread(target=self._collect, args=(pipe, into), daemon=True).start()
+        self._out, self._err = _Stream(self.popen.stdout, self._changed), _Stream(self.popen.stderr, self._changed)
 
     def __repr__(self) -> str:
         return f"<{self.popen.args!r} said {self.output[-2_000:]!r}>"
@@ -55,11 +86,11 @@ class Process:
 
     @property
     def stdout(self) -> str:
-        return self._out.decode(errors="replace")
+        return self._out.text
 
     @property
     def stderr(self) -> str:
-        return self._err.decode(errors="replace")
+        return self._err.text
 
     @property
     def output(self) -> str:
@@ -79,7 +110,7 @@ class Process:
         self.popen.send_signal(number)
 
     def block_until_said(self, text: str, times: int = 1) -> None:
-        self._block(lambda: self.output.count(text) >= times or not self._open_pipes)
+        self._block(lambda: self.output.count(text) >= times or self._finished_writing())
         if self.output.count(text) < times:
             raise AssertionError(f"Never said {text!r}: {self}")
 
@@ -87,7 +118,7 @@ class Process:
         await asyncio.to_thread(self.block_until_said, text, times)
 
     async def exits(self) -> int:
-        if not await asyncio.to_thread(self._block, lambda: not self._open_pipes):
+        if not await asyncio.to_thread(self._block, self._finished_writing):
             raise AssertionError(f"Did not exit: {self}")
         return await asyncio.to_thread(self.popen.wait, PATIENCE)
 
@@ -111,12 +142,5 @@ class Process:
         with self._changed:
             return self._changed.wait_for(until, PATIENCE)
 
-    def _collect(self, pipe: IO[bytes], into: bytearray) -> None:
-        with pipe:
-            while chunk := os.read(pipe.fileno(), 65_536):
-                with self._changed:
-                    into += chunk
-                    self._changed.notify_all()
-        with self._changed:
-            self._open_pipes -= 1
-            self._changed.notify_all()
+    def _finished_writing(self) -> bool:
+        return self._out.ended and self._err.ended
