@@ -9,9 +9,9 @@ from parley_cli.errors import Failure
 from parley_cli.responder import config, handler, starter
 
 RESTRICTIONS = {
-    "claude": "-p --tools Read,Grep,Glob --strict-mcp-config",
-    "codex": "exec --sandbox read-only",
-    "gemini": "--approval-mode default",
+    "claude": "-p --tools Read,Grep,Glob --strict-mcp-config .*--restricted",
+    "codex": "exec --sandbox read-only .*--ignore-rules",
+    "gemini": "--approval-mode default --policy .*gemini-policy.toml",
     "opencode": "run",
     "llm": "--no-log",
     "ollama": "--hidethinking",
@@ -36,6 +36,7 @@ async def test_the_first_agent_found_gets_a_config_that_runs(put_on_path, agent)
     put_on_path(*list(RESTRICTIONS)[list(RESTRICTIONS).index(agent) :])
     assert f"starter config for {agent}" in starter.write_if_missing()
     assert config.path().stat().st_mode & 0o777 == 0o600
+    assert list(config.load().folder.iterdir()) == []
     draft = await handler.run(config.load(), "hello\n")
     assert re.fullmatch(rf"{agent} .*{RESTRICTIONS[agent]}.* <hello>", draft)
 

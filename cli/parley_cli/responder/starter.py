@@ -5,6 +5,8 @@ import shutil
 import textwrap
 from typing import Final, NamedTuple
 
+import tomli_w
+
 from parley_cli import home
 from parley_cli.errors import Failure
 from parley_cli.responder import config
@@ -23,19 +25,19 @@ class Agent(NamedTuple):
 # In order of preference, each in the most restricted form that can still answer.
 AGENTS: Final = (
     Agent(
-        "claude -p --tools Read,Grep,Glob --strict-mcp-config --no-session-persistence",
-        "It can read and search files, but not edit them or run commands. Your hooks still run: from version "
-        "2.1.169, add --safe-mode to turn them off.",
+        "claude -p --tools Read,Grep,Glob --strict-mcp-config --no-session-persistence --restricted",
+        "It can read and search files under `cwd`, but not edit them or run commands. It needs version 2.1.248.",
+        'CLAUDE_CODE_DISABLE_ATTACHMENTS = "1"\n'
         '# Under launchd, claude has been reported to hang with other shells.\nSHELL = "/bin/sh"\n',
     ),
     Agent(
-        "codex exec --sandbox read-only --skip-git-repo-check --ephemeral -",
+        "codex exec --sandbox read-only --skip-git-repo-check --ephemeral --ignore-rules -",
         "Its commands cannot write or use the network, but they can read any file that you can, also outside `cwd`.",
     ),
     Agent(
-        "gemini --skip-trust --approval-mode default",
-        "Tools that would ask for approval are denied, but web lookups are not. Do not use --approval-mode plan: "
-        "the model can leave it unasked.",
+        r'gemini --skip-trust --approval-mode default --policy \"${PARLEY_HOME:-$HOME/.parley}/gemini-policy.toml\"',
+        "The policy denies plan mode, the shell, edits and the web. Keep it: by way of plan mode, the model can "
+        "approve every tool for itself.",
     ),
     Agent(
         "opencode run",
@@ -53,6 +55,16 @@ AGENTS: Final = (
     ),
 )
 
+_GEMINI_POLICY: Final = b"""\
+[[rule]]
+decision = "deny"
+priority = 999
+toolName = [
+    "enter_plan_mode", "exit_plan_mode", "google_web_search", "web_fetch",
+    "invoke_agent", "run_shell_command", "write_file", "replace",
+]
+"""
+
 _TEMPLATE: Final = '''\
 # How Parley drafts your replies. Changes apply from the next question. Try them with `parley doctor`.
 
@@ -66,8 +78,8 @@ Answer from what you can find out about my setup and my work. If you do not know
 Leave out passwords, keys, and anything private about other people.
 """
 
-# The folder that the command starts in. A narrower one shows the agent less.
-# cwd = "~"
+# The folder that the command starts in. Point it at what you mean to share: home holds your keys.
+{cwd}
 
 # Seconds that the command may take. Without this, it has until the asker's deadline.
 # timeout = 300
@@ -97,5 +109,10 @@ def write_if_missing() -> str | None:
             f"Install one, or create that file with a line such as: {config.EXAMPLE}"
         )
     caveat = textwrap.fill(agent.caveat, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
-    home.write(config.FILE, _TEMPLATE.format(caveat=caveat, command=agent.command, env=agent.env).encode())
+    if agent.name == "gemini":
+        home.write("gemini-policy.toml", _GEMINI_POLICY)
+    empty = home.folder() / "empty"
+    empty.mkdir(mode=0o700, parents=True, exist_ok=True)
+    cwd = tomli_w.dumps({"cwd": str(empty)}).strip()
+    home.write(config.FILE, _TEMPLATE.format(caveat=caveat, command=agent.command, cwd=cwd, env=agent.env).encode())
     return f"Wrote a starter config for {agent.name} to {config.path()}. It runs:\n  {agent.command}\n{agent.caveat}\n"
