@@ -79,6 +79,7 @@ class Hello(Frame, tag="hello", frozen=True):
 
 class Accepted(Frame, tag="accepted", frozen=True):
     ask: AskKey
+    confined: bool = False  # a promise: this responder will run this question in its sandbox, or not at all
 
 
 class Draft(Frame, tag="draft", frozen=True):
@@ -90,6 +91,8 @@ class Draft(Frame, tag="draft", frozen=True):
 class Failed(Frame, tag="failed", frozen=True):
     ask: AskKey
     failure: DraftFailure
+    # With NOT_STARTED: the sandbox is missing or failed its self-test. A flag, as older relays refuse a new failure.
+    no_sandbox: bool = False
 
 
 # To the responder
