@@ -11,7 +11,7 @@ this file is therefore one of three kinds, and a new one must be too:
 
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
 # Not in the middle of a word, unless that "word" is an escape such as \n or %3D.
@@ -28,6 +28,7 @@ _TOKENS: Final = {
     "Discord token": r"[MNO][\w-]{22,27}+\.[\w-]{6}\.[\w-]{27,}",
     "Stripe key": r"[rs]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9+/=]{24,}",
     "Google key": r"AIza[\w-]{35,}|GOCSPX-[\w-]{20,}|ya29\.[\w.-]{20,}|1//0[\w-]{40,}",
+    "Parley token": r"parley_(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])",
     "npm token": r"npm_[A-Za-z0-9]{36,}",
     "PyPI token": r"pypi-AgE[\w-]{50,}",
     "Hugging Face token": r"hf_[A-Za-z0-9]{34,}",
@@ -97,17 +98,44 @@ class _Find(NamedTuple):
     kind: str
 
 
-def redact(text: str) -> Redacted:
-    """Every rule reads the original text, and finds that overlap count as one secret."""
+def redact(text: str, known: Iterable[str] = ()) -> Redacted:
+    """Replaces the exact values in `known`, and what the rules find.
+
+    Every search reads the original text, and finds that overlap count as one secret.
+    """
     pieces, covered = [], 0
-    for find in heapq.merge(*(_finds(kind, rule, text) for kind, rule in _RULES), key=lambda find: find.start):
+    for find in _finds(text, known):
         if find.start >= covered:
             pieces.append(f"{text[covered : find.start]}[redacted: {find.kind}]")
         covered = max(covered, find.end)
     return Redacted("".join(pieces) + text[covered:], len(pieces))
 
 
-def _finds(kind: str, rule: re.Pattern[str], text: str) -> Iterator[_Find]:
+def kinds(text: str) -> set[str]:
+    """The kinds that `redact` would name in its markers."""
+    found, covered = set(), 0
+    for find in _finds(text):
+        if find.start >= covered:
+            found.add(find.kind)
+        covered = max(covered, find.end)
+    return found
+
+
+def _finds(text: str, known: Iterable[str] = ()) -> Iterator[_Find]:
+    """In order of position. Of two that start together a rule's comes first, since it can name the kind."""
+    searches = [_matches(kind, rule, text) for kind, rule in _RULES]
+    searches += [_occurrences(value, text) for value in set(known) if value.strip()]
+    return heapq.merge(*searches, key=lambda find: find.start)
+
+
+def _occurrences(value: str, text: str) -> Iterator[_Find]:
+    start = text.find(value)
+    while start >= 0:
+        yield _Find(start, start + len(value), "secret")
+        start = text.find(value, start + len(value))
+
+
+def _matches(kind: str, rule: re.Pattern[str], text: str) -> Iterator[_Find]:
     group = rule.groupindex.get("secret", 0)
     for match in rule.finditer(text):
         if match[group]:
