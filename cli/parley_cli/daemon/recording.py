@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from parley_cli import home
+from parley_cli.environment import AGENT_KEYS
 from parley_cli.errors import Failure
 from parley_cli.responder.config import Config
 
@@ -16,14 +17,6 @@ from parley_cli.responder.config import Config
 _CARRIED: Final = re.compile(
     r"LANG|LC_ALL|LC_CTYPE|PARLEY_TIMING|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(HTTPS?|ALL|NO)_PROXY)"
     r"|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|LLM_USER_PATH|OLLAMA_HOST"
-)
-_AGENT_KEYS: Final = (
-    "ANTHROPIC_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "OPENAI_API_KEY",
 )
 _UNWRITABLE: Final = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
@@ -47,7 +40,7 @@ def variables() -> dict[str, str]:
 
 def keys_left_behind(settings: Config) -> list[str]:
     """The names of agents' keys that this shell has, and the service's handler will lack."""
-    return [name for name in _AGENT_KEYS if os.environ.get(name) and name not in settings.env]
+    return [name for name in AGENT_KEYS if os.environ.get(name) and name not in settings.env]
 
 
 def _checked(name: str, value: str) -> str:

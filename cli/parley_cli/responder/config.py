@@ -15,6 +15,8 @@ from msgspec import Struct
 from parley_cli import home
 from parley_cli.errors import Failure
 from parley_cli.responder import lenient_toml
+from parley_cli.sandbox import shares
+from parley_cli.sandbox.hosts import Host
 
 FILE: Final = "config.toml"
 EXAMPLE: Final = 'command = "my-agent --read-only"'
@@ -43,10 +45,24 @@ class Config(Struct, frozen=True):
     timeout: float | None = None
     redact: bool = True
     env: dict[str, str] = {}
+    share: tuple[str, ...] | None = None  # None: the handler is not confined
+    hosts: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
-        return Path.home() / os.path.expanduser(self.cwd)  # noqa: PTH111 - Path's own raises for an unknown user
+        return _located(self.cwd)
+
+    @property
+    def confined(self) -> bool:
+        return self.share is not None
+
+    @property
+    def shared_paths(self) -> list[Path]:
+        return [_located(typed) for typed in self.share or ()]
+
+
+def _located(typed: str) -> Path:
+    return Path.home() / os.path.expanduser(typed)  # noqa: PTH111 - Path's own raises for an unknown user
 
 
 def path() -> Path:
@@ -65,6 +81,14 @@ def load() -> Config:
         raise Failure(f"{path()}: {error}") from None
 
 
+def confines() -> bool:
+    """Whether the config, as it is now, asks for the sandbox. One that cannot be read promises nothing."""
+    try:
+        return load().confined
+    except Failure:
+        return False
+
+
 def _settings(table: dict[str, Any]) -> Config:
     fields: dict[str, Any] = {}
     for typed, value in table.items():
@@ -80,6 +104,13 @@ def _settings(table: dict[str, Any]) -> Config:
     if "command" not in fields:
         raise ValueError(f"`command` is missing. Add it at the top, as in {EXAMPLE}")
     config = Config(**fields)
+    if "hosts" in fields and not config.confined:
+        raise ValueError(
+            '`hosts` limits nothing without `share`. Add a line such as share = ["~/dotfiles"], or remove `hosts`.'
+        )
+    for shared in config.shared_paths:
+        if objection := shares.objection(shared):
+            raise ValueError(f"`share` names {shared}, which {objection}")
     if not os.path.isdir(config.folder):  # noqa: PTH112 - Path's own raises for a name that is too long
         raise ValueError(f"`cwd` names {config.folder}, which is not a folder. Correct it, or create the folder.")
     return config
@@ -117,6 +148,31 @@ def _cwd(value: object) -> str:
     return re.sub(r"\A\$(?:HOME|\{HOME\})(?=/|\Z)", "~", _text(value).strip()) or "~"
 
 
+def _texts(value: object, example: str) -> list[str]:
+    """A lone string counts as a list of one."""
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) and item.strip() for item in items):
+        raise ValueError(f'must be a list of quoted entries, none of them empty, as in ["{example}"], or [] for none.')
+    return [_text(item).strip() for item in items]
+
+
+def _share(value: object) -> tuple[str, ...]:
+    return tuple(map(_cwd, _texts(value, "~/dotfiles")))
+
+
+def _hosts(value: object) -> tuple[str, ...]:
+    hosts = _texts(value, "api.example.com")
+    for host in hosts:
+        try:
+            Host.parse(host)
+        except ValueError:
+            raise ValueError(
+                f'holds "{host}", which is not a host. Write one name or address, with no scheme, path or wildcard, '
+                'and its port unless that is 443: "api.example.com" or "127.0.0.1:11434".'
+            ) from None
+    return tuple(hosts)
+
+
 def _timeout(value: object) -> float:
     seconds = 0.0
     if isinstance(value, str) and (duration := _DURATION.fullmatch(unicodedata.normalize("NFKC", value).strip())):
@@ -142,7 +198,8 @@ def _env(table: object) -> dict[str, str]:
 
 
 def _variable(name: str, value: object) -> str:
-    if name.lower() in _READERS and not name.isupper():
+    is_variable = name.isupper() or (name.lower() == "hosts" and isinstance(value, str))  # as older configs may have
+    if name.lower() in _READERS and not is_variable:
         raise ValueError(f"holds `{name}`, which is a setting and not a variable. Move that line above [env].")
     if not re.fullmatch(r"[^=\x00]+", name):
         raise ValueError(f"holds `{name}`, which cannot name a variable. Use letters, digits and underscores.")
@@ -162,4 +219,6 @@ _READERS: Final[dict[str, Callable[[object], object]]] = {
     "timeout": _timeout,
     "redact": _switch,
     "env": _env,
+    "share": _share,
+    "hosts": _hosts,
 }

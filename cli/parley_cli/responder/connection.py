@@ -74,7 +74,7 @@ class Connection:
                 self._become(Presence.ONLINE, f"Online as {account} at {login.relay}")
             case wire.Offer():
                 if self._jobs.accept(frame):
-                    await socket.send(wire.Accepted(frame.ask))
+                    await socket.send(wire.Accepted(frame.ask, confined=self._jobs.is_confined(frame.ask)))
             case wire.Run(key):
                 self._jobs.run(key, socket.send)
             case wire.Drop(key):

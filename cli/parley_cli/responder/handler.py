@@ -6,19 +6,23 @@ import signal
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Final, cast
+from pathlib import Path
+from typing import Any, Final, cast
 
 from parley_cli.environment import HANDLER_FLAG
+from parley_cli.responder import plain_text
 from parley_cli.responder.config import Config
+from parley_cli.sandbox import machine, session
 from parley_shared import limits
 from parley_shared.outcomes import DraftFailure
 
-_OUTPUT_BYTES: Final = 8 * limits.DRAFT_LENGTH  # four bytes a character, and as much again for white space
+_OUTPUT_BYTES: Final = 32 * limits.DRAFT_LENGTH  # four bytes a character, and room for white space and colours
 _ERROR_BYTES: Final = 4_096
 _EXIT_SECONDS: Final = 1  # from SIGTERM to SIGKILL
 
-# Ends the handler's group if the responder is killed outright, which closes this script's input.
-_WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"'
+# If the responder is killed outright, this script's input closes. It then ends the handler's group, and removes the
+# sandbox's folder.
+_WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"; [ -z "$2" ] || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
 
 
 class HandlerFailed(Exception):
@@ -39,6 +43,10 @@ class _Output(asyncio.SubprocessProtocol):
         self.over = asyncio.Event()  # it has exited, or said too much
         self.drained = asyncio.Event()
 
+    @property
+    def errors(self) -> str:
+        return plain_text.as_shown(self.stderr.decode(errors="replace")).strip()
+
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
             self.stderr = (self.stderr + data)[-_ERROR_BYTES:]
@@ -56,18 +64,14 @@ class _Output(asyncio.SubprocessProtocol):
 
 
 async def run(config: Config, prompt: str) -> str:
-    """The command's trimmed output. Raises HandlerFailed. Cancelling it ends the whole process group."""
+    """The command's output, trimmed, as a terminal would show it. Cancelling this ends the whole process group.
+
+    Raises HandlerFailed, or Failure if the command must be confined and cannot be.
+    """
     try:
-        transport, output = await asyncio.get_running_loop().subprocess_exec(
-            _Output,
-            *("/bin/sh", "-c", config.command),
-            cwd=config.folder,
-            env={**os.environ, **config.env, HANDLER_FLAG: "1"},
-            start_new_session=True,
-        )
-        async with _supervised(transport, output):
+        async with _started(config, config.command) as (transport, output):
             stdin = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
-            stdin.write(prompt.encode())
+            stdin.write(prompt.encode(errors="replace"))
             stdin.write_eof()
             in_time = await _within(config.timeout, output.over)
     except OSError as error:
@@ -75,12 +79,55 @@ async def run(config: Config, prompt: str) -> str:
     return _judge(output, transport.get_returncode(), in_time)
 
 
+async def run_attached(config: Config, command: str) -> int:
+    """Runs another command where the handler would run, on our own input and output. Gives its exit status."""
+    async with _started(config, command, stdin=None, stdout=None, stderr=None) as (transport, output):
+        await output.exited.wait()
+    return transport.get_returncode() or 0
+
+
+async def check_sandbox(config: Config) -> None:
+    """Sets the handler's sandbox up and runs its self-test, but starts no handler. Raises Failure."""
+    try:
+        async with _started(config, "exit"):
+            pass
+    except OSError as error:
+        raise machine.did_not_start(str(error)) from None
+
+
 @asynccontextmanager
-async def _supervised(transport: asyncio.SubprocessTransport, output: _Output) -> AsyncIterator[None]:
+async def _started(
+    config: Config, command: str, **streams: Any
+) -> AsyncIterator[tuple[asyncio.SubprocessTransport, _Output]]:
+    """The only place where a handler starts."""
+    loop, options = asyncio.get_running_loop(), {"start_new_session": True, **streams}
+    if not config.confined:
+        variables = {**os.environ, **config.env, HANDLER_FLAG: "1"}
+        transport, output = await loop.subprocess_exec(
+            _Output, "/bin/sh", "-c", command, cwd=config.folder, env=variables, **options
+        )
+        async with _supervised(transport, output):
+            yield transport, output
+        return
+    async with session.prepared(config, command) as sandbox:
+        transport, output = await loop.subprocess_exec(
+            _Output, *sandbox.command, pass_fds=sandbox.descriptors, cwd="/", env={}, **options
+        )
+        async with _supervised(transport, output, sandbox.folder):
+            if await sandbox.passes_self_test():
+                yield transport, output
+                return
+    raise machine.did_not_start(output.errors)
+
+
+@asynccontextmanager
+async def _supervised(
+    transport: asyncio.SubprocessTransport, output: _Output, folder: Path | None = None
+) -> AsyncIterator[None]:
     group, watchdog = transport.get_pid(), None
     try:
         watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "sh", str(group)],
+            ["/bin/sh", "-c", _WATCHDOG, "sh", str(group), folder or ""],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -103,11 +150,11 @@ async def _supervised(transport: asyncio.SubprocessTransport, output: _Output) -
 
 
 def _judge(output: _Output, status: int | None, in_time: bool) -> str:
-    draft = output.stdout.decode(errors="replace").strip()
+    draft = plain_text.as_shown(output.stdout.decode(errors="replace")).strip()
     if len(output.stdout) > _OUTPUT_BYTES or (status == 0 and len(draft) > limits.DRAFT_LENGTH):
         raise HandlerFailed(DraftFailure.TOO_LONG, f"printed more than {limits.DRAFT_LENGTH:,} characters")
     # Agents print errors such as a missing login on either stream.
-    said = "\n".join(filter(None, [output.stderr.decode(errors="replace").strip(), draft[-_ERROR_BYTES:]]))
+    said = "\n".join(filter(None, [output.errors, draft[-_ERROR_BYTES:]]))
     details = f":\n{said}" if said else ""
     if not in_time:
         raise HandlerFailed(DraftFailure.TIMEOUT, f"ran past its timeout{details}")

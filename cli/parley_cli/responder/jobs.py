@@ -24,13 +24,15 @@ class _Job:
     def __init__(self, offer: wire.Offer, expiry: asyncio.TimerHandle) -> None:
         self.offer = offer
         self.expiry = expiry
+        self.confined = False
         self.drafting: asyncio.Task[Result] | None = None
         self.replying: asyncio.Task[None] | None = None
 
 
 class Jobs:
-    def __init__(self, drafter: Drafter) -> None:
+    def __init__(self, drafter: Drafter, confines: Callable[[], bool] = lambda: False) -> None:
         self._drafter = drafter
+        self._confines = confines
         self._jobs: dict[str, _Job] = {}
         self._started: set[bytes] = set()  # digests, which outlast the jobs
         self._slots = asyncio.Semaphore(limits.HANDLERS_AT_ONCE)
@@ -51,8 +53,13 @@ class Jobs:
         if len(self._jobs) >= _MOST_HELD:
             return False
         log.info("%s has a question. Run or deny it in Discord.", offer.asker)
-        self._jobs[offer.ask] = _Job(offer, _at_deadline(offer, lambda: self.drop(offer.ask)))
+        self._jobs[offer.ask] = job = _Job(offer, _at_deadline(offer, lambda: self.drop(offer.ask)))
+        job.confined = self._confines()
         return True
+
+    def is_confined(self, key: str) -> bool:
+        """What the owner is told on this ask's card. It is settled when the ask is first offered."""
+        return key in self._jobs and self._jobs[key].confined
 
     def run(self, key: str, send: Send) -> None:
         if (job := self._jobs.get(key)) is None:

@@ -50,7 +50,7 @@ def run_as_service() -> int:
 
 
 async def _respond(*, service: bool) -> None:
-    jobs = Jobs(_draft)
+    jobs: Jobs = Jobs(lambda offer: _draft(offer, jobs.is_confined(offer.ask)), config.confines)
     connection = Connection(credentials.require, jobs, environment.timing(), _mark_if_online)
     async with control.serving(lambda: connection.presence, service=service):
         connected, marking = asyncio.create_task(connection.run()), asyncio.create_task(_keep_marking(connection))
@@ -66,9 +66,9 @@ async def _respond(*, service: bool) -> None:
     log.info("Stopped.")
 
 
-async def _draft(offer: wire.Offer) -> Result:
+async def _draft(offer: wire.Offer, confined: bool) -> Result:
     logs.withhold(offer.question)
-    result = await drafting.draft(offer)
+    result = await drafting.draft(offer, must_confine=confined)
     if isinstance(result, wire.Draft):
         Activity.DRAFT.mark()
     return result

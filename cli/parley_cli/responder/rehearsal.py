@@ -21,7 +21,7 @@ async def rehearse() -> str | None:
     try:
         settings = config.load()
         settings = msgspec.structs.replace(settings, timeout=seconds_allowed(settings))
-        await handler.run(settings, prompt.build(settings.context, "parley-doctor", _QUESTION))
+        await handler.run(settings, prompt.for_config(settings, "parley-doctor", _QUESTION))
     except Failure as failure:
         return f"could not start: {failure}"
     except handler.HandlerFailed as failed:

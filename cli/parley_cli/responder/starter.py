@@ -3,6 +3,7 @@
 import os
 import shutil
 import textwrap
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 import tomli_w
@@ -35,7 +36,7 @@ AGENTS: Final = (
         "Its commands cannot write or use the network, but they can read any file that you can, also outside `cwd`.",
     ),
     Agent(
-        r'gemini --skip-trust --approval-mode default --policy \"${PARLEY_HOME:-$HOME/.parley}/gemini-policy.toml\"',
+        r"gemini --skip-trust --approval-mode default --policy \"${PARLEY_HOME:-$HOME/.parley}/gemini-policy.toml\"",
         "The policy denies plan mode, the shell, edits and the web. Keep it: by way of plan mode, the model can "
         "approve every tool for itself.",
     ),
@@ -97,7 +98,12 @@ def has_config() -> bool:
     return os.path.lexists(config.path())
 
 
-def write_if_missing() -> str | None:
+def known_unsafe(settings: config.Config) -> str | None:
+    """What an unconfined config lets through, if it is a starter from an earlier release."""
+    return None
+
+
+def write_if_missing(share: Sequence[str] = (), *, confined: bool = True) -> str | None:
     """What to tell the owner, if a config was written."""
     if has_config():
         return None

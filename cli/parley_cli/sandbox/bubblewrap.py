@@ -1,0 +1,33 @@
+"""A policy as a bubblewrap command line, for Linux. Each path is one argument, so none can change a rule."""
+
+from typing import Final
+
+from parley_cli.sandbox.policy import Access, Policy
+
+_ISOLATION: Final = (
+    "--unshare-all",  # its own processes, and a network with nothing but its own loopback
+    "--die-with-parent",
+    *("--cap-drop", "ALL"),  # or root could undo the mounts
+    *("--proc", "/proc"),
+    *("--dev", "/dev"),
+)
+
+
+def arguments(policy: Policy, seccomp_descriptor: int) -> list[str]:
+    """The sandbox starts from an empty root. A hidden folder is covered with an empty one."""
+    words = [*_ISOLATION, "--seccomp", str(seccomp_descriptor)]
+    for path, access in policy.rules:
+        match access:
+            case Access.READ:
+                words += ["--ro-bind", str(path), str(path)]
+            case Access.WRITE:
+                words += ["--bind", str(path), str(path)]
+            case Access.SCRATCH | Access.HIDDEN:
+                words += ["--tmpfs", str(path)]
+    for link, target in policy.links.items():
+        words += ["--symlink", target, str(link)]
+    # Last, because a deeper rule or a link may have needed a place to be made there.
+    for path, access in policy.rules:
+        if access is Access.HIDDEN:
+            words += ["--remount-ro", str(path)]
+    return [*words, "--remount-ro", "/", "--chdir", "/", "--"]

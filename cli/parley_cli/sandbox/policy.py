@@ -1,0 +1,118 @@
+"""What a confined handler may read, write, reach and inherit. Pure: it looks at no file and no variable.
+
+Nothing is allowed unless a rule allows it. A rule covers a path and everything below it. Where two rules cover
+a file, the deeper one decides, so a policy lists its rules from the shallowest to the deepest. Every path here is
+real: `survey` has followed its links, and lists those links apart.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from msgspec import Struct
+
+from parley_cli.environment import HANDLER_FLAG
+from parley_cli.sandbox.hosts import Host
+
+CERTIFICATE_VARIABLES: Final = (
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+)
+_INHERITED: Final = re.compile("|".join(["PATH", "USER", "LANG", "LANGUAGE", "LC_[A-Z]+", *CERTIFICATE_VARIABLES]))
+_PROXY_VARIABLE: Final = re.compile(r"(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE)
+
+
+class Access(Enum):
+    READ = auto()
+    WRITE = auto()  # the real folder, so what is written there stays
+    SCRATCH = auto()  # starts empty, and is gone afterwards
+    HIDDEN = auto()
+
+
+class Rule(NamedTuple):
+    path: Path
+    access: Access
+
+
+class Needs(Struct, frozen=True, kw_only=True):
+    """What one run of a handler needs, as found on this machine."""
+
+    home: Path  # where HOME points
+    scratch: tuple[Path, ...]  # the home among them
+    readable: tuple[Path, ...] = ()  # shares, programs and the system's files
+    private: tuple[Path, ...] = ()  # folders to keep out even of a share, such as Parley's own
+    login: Path | None = None
+    links: Mapping[Path, str] = {}  # each link on the way to one of those paths, and what it says
+    hosts: tuple[Host, ...] = ()
+    proxy_port: int = 0
+    variables: Mapping[str, str] = {}
+
+
+class Policy(Struct, frozen=True):
+    """All that a back end is told."""
+
+    rules: tuple[Rule, ...]
+    links: Mapping[Path, str]  # those that no rule makes visible
+    ports: tuple[int, ...]  # on loopback: the proxy's, and each listed one
+    variables: Mapping[str, str]
+
+
+def decide(needs: Needs) -> Policy:
+    wanted = dict.fromkeys(needs.readable, Access.READ) | dict.fromkeys(needs.private, Access.HIDDEN)
+    wanted |= dict.fromkeys(needs.scratch, Access.SCRATCH)
+    if needs.login:
+        wanted[needs.login] = Access.WRITE
+
+    rules: list[Rule] = []
+    for path in sorted(wanted, key=lambda path: path.parts):  # a folder sorts before what it holds
+        if _changes_something(wanted[path], access_to(path, rules)):
+            rules.append(Rule(path, wanted[path]))
+
+    visible = (Access.READ, Access.WRITE)
+    links = {link: target for link, target in needs.links.items() if access_to(link, rules) not in visible}
+    ports = (needs.proxy_port, *(host.port for host in needs.hosts if host.is_loopback))
+    return Policy(tuple(rules), links, ports, _variables(needs))
+
+
+def access_to(path: Path, rules: Iterable[Rule]) -> Access:
+    """What the deepest rule that covers the path says."""
+    parts, access = path.parts, Access.HIDDEN
+    for rule in rules:
+        if parts[: len(rule.path.parts)] == rule.path.parts:
+            access = rule.access
+    return access
+
+
+def inherited(outside: Mapping[str, str]) -> dict[str, str]:
+    """The few of the responder's own variables that a confined handler gets."""
+    return {name: value for name, value in outside.items() if _INHERITED.fullmatch(name)}
+
+
+def _changes_something(access: Access, above: Access) -> bool:
+    match access:
+        case Access.READ:
+            return above is not Access.READ
+        case Access.HIDDEN:
+            return above is Access.READ  # anywhere else, the real folder is out of sight already
+    return True
+
+
+def _variables(needs: Needs) -> dict[str, str]:
+    """The owner's own proxy is left out: it is out of reach, and Parley's proxy chains to it."""
+    proxy = f"http://127.0.0.1:{needs.proxy_port}"
+    return {
+        **{name: value for name, value in needs.variables.items() if not _PROXY_VARIABLE.fullmatch(name)},
+        **dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"), proxy),
+        "HOME": str(needs.home),
+        "TMPDIR": str(temporary_folder(needs.home)),
+        HANDLER_FLAG: "1",
+    }
+
+
+def temporary_folder(home: Path) -> Path:
+    return home / ".parley-tmp"

@@ -1,0 +1,128 @@
+"""Finds a handler's programs as the shell would, and what each needs in order to run. Nothing else comes with them."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from string import Template
+from typing import Final
+
+from parley_cli.errors import Failure
+from parley_cli.sandbox import shell_words, system
+
+_VERSION_MANAGER_SECONDS: Final = 10
+
+
+class Programs:
+    """Gathers the paths that some programs need. `search_path` is the PATH that will find them in the sandbox."""
+
+    def __init__(self, variables: Mapping[str, str], folder: Path) -> None:
+        self.paths: list[Path] = []
+        self.search_path = variables.get("PATH", os.defpath)
+        self._variables = {**variables, "HOME": str(Path.home())}
+        self._folder = folder
+        self._seen: set[Path] = set()
+
+    def add_command(self, line: str) -> None:
+        """Raises Failure if its first program is missing. A later word may be no program, so the shell judges that."""
+        for place, words in enumerate(shell_words.commands(line)):
+            name = self._expand(words[0])
+            is_plain = not re.search(r"[$<>*{]", name) and f"{name}()" not in line.replace(" ", "")
+            if not self.add(name) and place == 0 and is_plain:
+                where = "is not a program that you can run" if "/" in name else "is not on the PATH"
+                raise Failure(f"`{name}` {where}, so the sandbox cannot start it. Install it, or correct the command.")
+            script = shell_words.script_of(words)
+            if script and os.path.isfile(file := self._folder / self._expand(script)):  # noqa: PTH113 - never raises
+                self.add_file(file)
+
+    def add(self, name: str) -> bool:
+        """Whether there is such a program."""
+        found = shutil.which(str(self._folder / name) if "/" in name else name, path=self.search_path)
+        if found:
+            self.add_file(self._behind_shim(Path(found).absolute()))
+        return bool(found)
+
+    def add_file(self, file: Path) -> None:
+        if file in self._seen:
+            return
+        self._seen.add(file)
+        real = file.resolve()
+        interpreter = _interpreter(real)
+        self.paths += [file, *_installation(real, interpreter)]
+        for environment in (file.parent.parent, real.parent.parent):
+            if os.path.exists(environment / "pyvenv.cfg"):  # noqa: PTH110 - never raises
+                self.paths += [environment / part for part in ("pyvenv.cfg", "bin", "lib", "lib64")]
+                self.add_file(environment / "bin/python")
+        for words in shell_words.commands(interpreter):
+            self.add(words[0])
+
+    def _expand(self, word: str) -> str:
+        return os.path.expanduser(Template(word).safe_substitute(self._variables))  # noqa: PTH111
+
+    def _behind_shim(self, file: Path) -> Path:
+        """A version manager's shim needs the whole manager, so the program that it would pick is used directly."""
+        root = file.parent.parent
+        manager = root.name.lstrip(".")
+        if file.parent.name != "shims" and manager != "volta":
+            return file
+        if program := shutil.which(manager, path=f"{root}/bin:{self.search_path}"):
+            with suppress(OSError, subprocess.SubprocessError):
+                answer = subprocess.run(
+                    [program, "which", file.name],
+                    env={**os.environ, **self._variables, f"{manager.upper()}_ROOT": str(root)},
+                    cwd=Path.home(),
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    timeout=_VERSION_MANAGER_SECONDS,
+                    check=True,
+                )
+                picked = Path(os.fsdecode(answer.stdout.strip()))
+                self.search_path = self.search_path.replace(str(file.parent), f"{picked.parent}:{file.parent}", 1)
+                return picked
+        return file
+
+
+def _interpreter(file: Path) -> str:
+    """What follows `#!` in a script."""
+    with suppress(OSError), file.open("rb") as opened:
+        if opened.read(2) == b"#!":
+            return os.fsdecode(opened.readline(1_024))
+    return ""
+
+
+def _installation(program: Path, interpreter: str) -> Iterator[Path]:
+    """The folders that were installed with a program, judged by where it is."""
+    for folder in reversed(program.parents):
+        if folder.name in ("Cellar", "Caskroom"):
+            yield from system.homebrew(folder.parent)
+            return
+        if folder.suffix in (".app", ".framework"):
+            yield folder
+            return
+        if folder.name == "node_modules":
+            yield _node_package(program, folder)
+            return
+
+    in_bin, prefix = program.parent.name == "bin", program.parent.parent
+    applications = Path.home().resolve() / ".local/share"
+    if program.parent.is_relative_to(applications) and program.parent != applications:
+        yield program.parent
+        if in_bin and prefix != applications:
+            yield from (prefix / part for part in ("lib", "libexec", "share"))
+    if in_bin and "python" in (interpreter or program.name):
+        yield from prefix.glob("lib*/python[0-9]*")
+    if in_bin and not interpreter and prefix not in (applications.parent, applications.parent.parent):
+        with suppress(OSError):
+            if any(re.search(r"\.(so|dylib)\b", name) for name in os.listdir(prefix / "lib")):  # noqa: PTH208
+                yield from (prefix / "lib", prefix / "ssl/cacert.pem", prefix / "ssl/cert.pem")
+
+
+def _node_package(program: Path, modules: Path) -> Path:
+    """A global package holds its own dependencies. Anywhere else, they lie beside it."""
+    if modules.parent.name != "lib":
+        return modules
+    parts = program.relative_to(modules).parts
+    return modules.joinpath(*parts[: 2 if parts[0].startswith("@") else 1])

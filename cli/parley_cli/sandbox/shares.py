@@ -1,0 +1,58 @@
+"""The entries of `share`: which paths may be shared, and which folders are kept out of them."""
+
+import os
+from pathlib import Path
+from typing import Final
+
+from parley_cli import home
+from parley_cli.sandbox import agents
+
+# The sandbox has its own /tmp, and the others show processes and devices.
+_KERNEL_FOLDERS: Final = (Path("/proc"), Path("/sys"), Path("/dev"))
+TMP: Final = Path("/tmp")
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def private_folders() -> list[Path]:
+    """Parley's folder, and each that holds an agent's everyday login. A refresh from that would log its owner out."""
+    logins = (Path.home() / file for agent in agents.KNOWN for file in agent.everyday_logins)
+    return list(dict.fromkeys([real(home.folder()), *(real(file.parent) for file in logins if os.path.lexists(file))]))
+
+
+def holds_home(path: Path) -> bool:
+    """Compares files, not names: on macOS, letter case and /System/Volumes/Data give one folder several names."""
+    ours = real(Path.home())
+    return _is_among(path, ours, *ours.parents) or _is_among(path / ours.relative_to("/"), ours)
+
+
+def objection(path: Path) -> str | None:
+    """Why this cannot be shared, and what to do instead."""
+    try:
+        path.stat()
+    except FileNotFoundError:
+        missing = "is a link to nothing" if path.is_symlink() else "does not exist"
+        return f"{missing}. Correct it, or take it out."
+    except OSError as error:
+        return f"cannot be read: {error.strerror}. Correct it, or take it out."
+    path = real(path)
+    if holds_home(path):
+        return "holds all of your home folder, with your keys. Name the folders that you mean to share."
+    if _is_among(path, real(TMP), *real(TMP).parents) or any(map(path.is_relative_to, _KERNEL_FOLDERS)):
+        return "would show other programs at work. Name the folders that you mean to share."
+    if _is_among(home.folder(), path, *path.parents):
+        return "is in Parley's own folder, which no handler may read. Keep what you share elsewhere."
+    for folder in private_folders():
+        if _is_among(folder, path):
+            return "holds an agent's everyday login. Name the files or folders in it that you mean to share."
+    if _is_among(path, *(Path.home() / file for agent in agents.KNOWN for file in agent.everyday_logins)):
+        return "is an agent's everyday login. Take it out: `parley sandbox --login` makes one for Parley."
+    if not (path.is_dir() or path.is_file()):
+        return "is neither a file nor a folder. Take it out."
+    return None
+
+
+def _is_among(path: Path, *others: Path) -> bool:
+    return os.path.exists(path) and any(os.path.exists(other) and path.samefile(other) for other in others)  # noqa: PTH110

@@ -1,0 +1,61 @@
+"""Which programs a shell command starts, as far as can be told without running it."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePath
+from typing import Final
+
+_SEPARATORS: Final = "();|&`\n"
+_ASSIGNMENT: Final = re.compile(r"\w+=")
+# After one of these comes another command.
+_KEYWORDS: Final = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "exec", "command", "time"}
+_WRAPPERS: Final = {"env", "nice", "nohup", "timeout", "stdbuf", "caffeinate"}
+_INTERPRETER: Final = re.compile(r"(ba|da|z|k|fi)?sh|python[\d.]*|node|bun|deno|ruby|perl|php|lua")
+_BUILT_IN: Final = re.compile(
+    r"[.:\[}]|alias|break|case|cd|continue|done|echo|esac|eval|exit|export|false|fi|for|function|getopts|hash|kill|"
+    r"printf|pwd|read|readonly|return|set|shift|source|test|trap|true|type|ulimit|umask|unset|wait"
+)
+
+
+def commands(line: str) -> list[list[str]]:
+    """Each simple command's words, starting with its program. The shell's own commands are left out."""
+    found: list[list[str]] = []
+    for words in _split(line):
+        while words and (words[0] in _KEYWORDS or _ASSIGNMENT.match(words[0])):
+            words = words[1:]
+        while words and not _BUILT_IN.fullmatch(words[0]):
+            found.append(words)
+            words = _wrapped(words) if PurePath(words[0]).name in _WRAPPERS else []
+    return found
+
+
+def script_of(words: list[str]) -> str | None:
+    """The file that an interpreter is told to run, as in `python3 -u agent.py`."""
+    if not _INTERPRETER.fullmatch(PurePath(words[0]).name) or {"-c", "-e", "-m"} & set(words[1:3]):
+        return None
+    return next((word for word in words[1:] if not word.startswith("-")), None)
+
+
+def _split(line: str) -> Iterator[list[str]]:
+    # Comments go first, as shlex would take the end of their line with them.
+    lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*|\\\n|\d*[<>]&[\d-]", " ", line), posix=True, punctuation_chars=_SEPARATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    words: list[str] = []
+    with suppress(ValueError):  # an unclosed quote, which the shell will report
+        for word in lexer:
+            if word and not word.strip(_SEPARATORS):
+                yield [] if word.startswith("()") else words  # `name()` defines a function
+                words = []
+            else:
+                words.append(word)
+    yield words
+
+
+def _wrapped(words: list[str]) -> list[str]:
+    """What follows a wrapper's own options, numbers and variables."""
+    for place, word in enumerate(words[1:], 1):
+        if not re.match(r"-|\d|\w+=", word) and words[place - 1] not in ("-u", "-s"):
+            return words[place:]
+    return []
