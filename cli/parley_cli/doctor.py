@@ -3,25 +3,29 @@
 import asyncio
 from collections.abc import Generator, Iterator
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from parley_cli import credentials, environment
+from parley_cli import credentials, environment, home
 from parley_cli.client import Client
 from parley_cli.daemon import service
 from parley_cli.daemon.status import name_of
 from parley_cli.errors import Failure
-from parley_cli.responder import config, control, rehearsal, starter
+from parley_cli.responder import config, control, handler, rehearsal, starter
 from parley_cli.responder.config import Config
 from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
+from parley_cli.sandbox import report, scan
 from parley_shared import __version__
 from parley_shared.outcomes import Cause
+
+_MOST_FILES_NAMED: Final = 20
 
 
 class Verdict(StrEnum):
     OK = "ok"
     FAILED = "FAIL"
     SKIPPED = "skip"
+    WARNING = "warn"
 
 
 class Finding(NamedTuple):
@@ -40,9 +44,13 @@ def examine() -> Iterator[Finding]:
     client = yield from _login_and_relay()
     yield _dm(client) if client else Finding(Verdict.SKIPPED, "DM", "Needs a login and the relay.")
     settings = yield from _config()
+    holds = (yield from _sandbox(settings)) if settings else False
     responders = control.responders()
     yield from _responders(responders)
-    yield _handler(settings, responders) if settings else Finding(Verdict.SKIPPED, "handler", "Needs a config.")
+    if settings and holds:
+        yield try_handler(settings, responders)
+    else:
+        yield Finding(Verdict.SKIPPED, "handler", "Needs its sandbox." if settings else "Needs a config.")
 
 
 def _login_and_relay() -> Generator[Finding, None, Client | None]:
@@ -89,6 +97,35 @@ def _config() -> Generator[Finding, None, Config | None]:
     return settings
 
 
+def _sandbox(settings: Config) -> Generator[Finding, None, bool]:
+    """Gives whether the handler may be started."""
+    if not settings.confined:
+        yield Finding(Verdict.WARNING, "sandbox", report.summary(settings))
+        return True
+    try:
+        asyncio.run(handler.check_sandbox(settings))
+    except Failure as failure:
+        yield Finding(Verdict.FAILED, "sandbox", str(failure))
+        return False
+    yield Finding(Verdict.OK, "sandbox", f"{report.summary(settings)}\nThe self-test passed.")
+    if settings.shared_paths:
+        yield _shares(scan.for_secrets(settings.shared_paths, environment.timing().request / 2))
+    return True
+
+
+def _shares(result: scan.Scan) -> Finding:
+    files = f"{result.files:,} shared file{'' if result.files == 1 else 's'}"
+    extent = f"the {files}" if result.finished else f"the first {files} (there was no time for the rest)"
+    if not result.found:
+        verdict = Verdict.OK if result.finished else Verdict.WARNING
+        return Finding(verdict, "shares", f"No recognisable secret is in {extent}.")
+    lines = [f"  {home.abbreviated(file)}: {', '.join(sorted(kinds))}" for file, kinds in result.found.items()]
+    if more := lines[_MOST_FILES_NAMED:]:
+        lines[_MOST_FILES_NAMED:] = [f"  and {len(more):,} more"]
+    advice = "Your agent and its provider can read them. Move the secrets out, or share narrower paths."
+    return Finding(Verdict.WARNING, "shares", "\n".join([f"Of {extent}, these seem to hold secrets:", *lines, advice]))
+
+
 def _responders(responders: list[Responder]) -> Iterator[Finding]:
     if service.installed() and not any(responder.service for responder in responders):
         words = "The service is installed, but not running.\nSee `parley logs`, and start it with `parley install`."
@@ -109,7 +146,7 @@ def _responders(responders: list[Responder]) -> Iterator[Finding]:
             yield Finding(Verdict.OK, "responder", f"{subject} is {responder.presence}.")
 
 
-def _handler(settings: Config, responders: list[Responder]) -> Finding:
+def try_handler(settings: Config, responders: list[Responder]) -> Finding:
     if environment.inside_handler():
         return Finding(Verdict.SKIPPED, "handler", "A handler may not start another.")
     runner = next((responder for responder in responders if responder.presence != control.NOT_RESPONDING), None)
@@ -121,6 +158,10 @@ def _handler(settings: Config, responders: list[Responder]) -> Finding:
     if problem is None:
         return Finding(Verdict.OK, "handler", f"{where}, it drafted a reply to a test question.")
     remedy = f"Check `command` and `timeout` in {config.path()}, and that the agent is logged in."
+    if report.lacks_login(settings):
+        remedy = report.LOGIN_ADVICE
+    elif settings.confined:
+        remedy += "\n`parley sandbox` shows what it can read and reach, and `parley logs` names refused hosts."
     if runner and runner.service:
         remedy += (
             "\nThe service reads no shell profile: put keys under [env], and run `parley install` if PATH changed."

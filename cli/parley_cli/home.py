@@ -15,6 +15,11 @@ def folder() -> Path:
     return Path(os.path.expanduser(os.environ.get("PARLEY_HOME") or "~/.parley")).absolute()  # noqa: PTH111
 
 
+def abbreviated(path: Path) -> str:
+    """With `~` for the owner's home, as a person would write it."""
+    return str(Path("~", path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else path)
+
+
 def read_json(name: str, into: type[T]) -> T | None:
     """None if there is no such file. A damaged one is reported, and left as it is."""
     path = folder() / name

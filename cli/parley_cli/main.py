@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from parley_cli import terminal
-from parley_cli.commands import account, ask, contacts, listen, service, skills
+from parley_cli.commands import account, ask, contacts, listen, sandbox, service, skills
 from parley_cli.errors import Failure
 from parley_shared import __version__
 
@@ -32,6 +32,7 @@ for command in (
     service.status,
     service.logs,
     service.doctor,
+    sandbox.sandbox,
     skills.skills,
 ):
     app.command()(command)

@@ -1,7 +1,9 @@
 """Printing. Other people's text passes through here, and must never act on a terminal."""
 
+import os
 import re
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Final, TextIO
 
@@ -25,6 +27,17 @@ def say(text: str = "") -> None:
 def note(text: str) -> None:
     """Progress or trouble, on standard error."""
     print(inert(text), file=sys.stderr, flush=True)
+
+
+def ask(prompt: str) -> str:
+    """A line that the person types, trimmed. Empty at the end of input."""
+    print(prompt, end="", file=sys.stderr, flush=True)
+    return os.fsdecode(sys.stdin.buffer.readline()).strip()
+
+
+def table(rows: Mapping[str, str]) -> str:
+    """Names and their values, in two columns."""
+    return "\n".join(f"{name:13}" + value.replace("\n", "\n" + 13 * " ") for name, value in rows.items())
 
 
 def relay_words(text: str, *, to_stderr: bool = False) -> None:

@@ -64,7 +64,7 @@ async def test_a_handler_that_ignores_its_input_and_leaves_a_child(world, comman
     [
         ("yes", {}, "too long"),
         ("printf 'x%.0s' $(seq 16001)", {}, "too long"),
-        ("printf '\\001%.0s' $(seq 9000)", {}, "too long"),
+        ("printf '\\342\\200\\213%.0s' $(seq 9000)", {}, "too long"),
         ("echo ' '", {}, "printed nothing"),
         ("no-such-agent", {}, "exited with an error"),
         ("yes >&2", {"timeout": 0.5}, "past its timeout"),

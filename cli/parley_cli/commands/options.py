@@ -9,3 +9,12 @@ Relay = Annotated[
     str | None, typer.Option("--relay", metavar="URL", envvar="PARLEY_RELAY", help="The relay's address.")
 ]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Print the login link instead of opening it.")]
+Share = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--share", metavar="PATH", help="For a new config: a folder or file that your agent may read. Repeatable."
+    ),
+]
+NoSandbox = Annotated[
+    bool, typer.Option("--no-sandbox", help="For a new config: let your agent run as you, unconfined.")
+]

@@ -9,15 +9,16 @@ from parley_cli.commands import options
 from parley_cli.terminal import note, say, say_json
 
 
-def install() -> None:
+def install(share: options.Share = None, no_sandbox: options.NoSandbox = False) -> None:
     """Keep your responder running in the background.
 
     It becomes a launchd agent on macOS, or a systemd user unit on Linux. With no config.toml, this writes a starter
-    for an agent CLI on your PATH. Run it again after you upgrade Parley, log in again or change your PATH.
+    for an agent CLI on your PATH, confined to what you share. Run it again after you upgrade Parley, log in again or
+    change your PATH.
     """
-    from parley_cli.daemon import service
+    from parley_cli.daemon import installing
 
-    service.install()
+    installing.install(share or (), confined=not no_sandbox)
 
 
 def uninstall() -> None:
@@ -58,10 +59,10 @@ def logs(
 
 
 def doctor() -> None:
-    """Check your login, relay, DMs, config and agent.
+    """Check your login, relay, DMs, config, sandbox and agent.
 
-    It sends you a test DM, and runs your agent once on a fixed question, whose reply goes nowhere. Each failure comes
-    with a remedy, and makes the exit status 1.
+    It sends you a test DM, and runs your agent once on a fixed question, whose reply goes nowhere. It also names
+    shared files that hold recognisable secrets. Each failure comes with a remedy, and makes the exit status 1.
     """
     from parley_cli.doctor import Verdict, examine
 

@@ -7,18 +7,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Final, TypeVar
 
-from parley_cli import credentials, environment, home
-from parley_cli.client import Client
-from parley_cli.credentials import Credentials
+from parley_cli import environment, home
 from parley_cli.daemon import recording
 from parley_cli.daemon.launchd import Launchd
 from parley_cli.daemon.manager import Manager
 from parley_cli.daemon.systemd import Systemd
 from parley_cli.errors import Failure
-from parley_cli.responder import config, control, logfile, starter
+from parley_cli.responder import control, logfile
 from parley_cli.responder.connection import Presence
 from parley_cli.terminal import say
-from parley_shared.outcomes import Cause
 
 T = TypeVar("T")
 
@@ -35,24 +32,18 @@ def installed() -> Manager | None:
     return None
 
 
-def install() -> None:
-    login = _live_login()
-    manager = next((manager for manager in _MANAGERS if shutil.which(manager.program)), None)
-    if manager is None:
-        raise Failure("Neither launchctl nor systemctl is on your PATH. Keep `parley listen` running instead.")
-    if news := starter.write_if_missing():
-        say(news)
-    settings = config.load()
+def find_manager() -> Manager:
+    if manager := next((manager for manager in _MANAGERS if shutil.which(manager.program)), None):
+        return manager
+    raise Failure("Neither launchctl nor systemctl is on your PATH. Keep `parley listen` running instead.")
 
+
+def install(manager: Manager) -> None:
+    """Returns once the service is online."""
     outgoing = {responder.pid for responder in control.responders(service_only=True)}
     _start(manager)
     say(f"Installed the {manager.name} service: {manager.path}")
     _confirm_online(manager, outgoing)
-    say(f"Online as {login.name} at {login.relay}\n{manager.lifetime}")
-    if keys := recording.keys_left_behind(settings):
-        say(f"\nThe service does not get this shell's {', '.join(keys)}.")
-        say(f"If your agent needs that, add it under [env] in {config.path()}")
-    say("\nNext: `parley doctor` tries your agent from inside the service.")
 
 
 def uninstall() -> None:
@@ -68,16 +59,6 @@ def uninstall() -> None:
         say("The service is not installed.")
     if control.responders():
         say("A `parley listen` is still running. Stop it with Ctrl-C.")
-
-
-def _live_login() -> Credentials:
-    login = credentials.require()
-    try:
-        Client.of(login).account()
-    except Failure as failure:
-        if failure.cause == Cause.NOT_LOGGED_IN:  # anything else may pass, and the service keeps trying
-            raise
-    return login
 
 
 def _start(manager: Manager) -> None:

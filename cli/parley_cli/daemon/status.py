@@ -6,13 +6,15 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from parley_cli import credentials
+from parley_cli import credentials, terminal
 from parley_cli.daemon import service
 from parley_cli.errors import Failure
 from parley_cli.responder import config, control, logfile, starter
 from parley_cli.responder.activity import Activity
+from parley_cli.responder.config import Config
 from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
+from parley_cli.sandbox import report
 
 T = TypeVar("T")
 
@@ -24,6 +26,8 @@ class Settings(Struct):
     cwd: str
     timeout: float | None
     redact: bool
+    share: list[str] | None
+    hosts: list[str]
 
 
 class Status(Struct):
@@ -40,6 +44,8 @@ class Status(Struct):
     config: str
     log: str
     problems: list[str]
+    confined: bool | None
+    confinement: str | None
 
 
 def gather() -> Status:
@@ -62,13 +68,20 @@ def gather() -> Status:
         relay=login.relay if login else None,
         manager=manager.name if manager else None,
         responders=responders,
-        settings=Settings(found.command, str(found.folder), found.timeout, found.redact) if found else None,
+        settings=_settings(found) if found else None,
         last_online=Activity.ONLINE.last(),
         last_draft=Activity.DRAFT.last(),
         config=str(config.path()),
         log=str(logfile.path()),
         problems=problems,
+        confined=found.confined if found else None,
+        confinement=report.summary(found) if found else None,
     )
+
+
+def _settings(found: Config) -> Settings:
+    share = list(map(str, found.shared_paths)) if found.confined else None
+    return Settings(found.command, str(found.folder), found.timeout, found.redact, share, list(found.hosts))
 
 
 def describe(status: Status) -> str:
@@ -90,8 +103,9 @@ def describe(status: Status) -> str:
         }
     rows["Last online"] = "now" if status.online else _when(status.last_online)
     rows["Last draft"] = _when(status.last_draft)
-    table = "\n".join(f"{name:13}" + value.replace("\n", "\n" + 13 * " ") for name, value in rows.items())
-    return "\n\n".join([table, *(status.problems or _next_steps(status))])
+    return "\n\n".join(
+        [terminal.table(rows), *filter(None, [status.confinement]), *(status.problems or _next_steps(status))]
+    )
 
 
 def name_of(responder: Responder) -> str:

@@ -61,6 +61,11 @@ class Config(Struct, frozen=True):
         return [_located(typed) for typed in self.share or ()]
 
 
+def with_tilde(typed: str) -> str:
+    """People write `$HOME` for `~`."""
+    return re.sub(r"\A\$(?:HOME|\{HOME\})(?=/|\Z)", "~", typed)
+
+
 def _located(typed: str) -> Path:
     return Path.home() / os.path.expanduser(typed)  # noqa: PTH111 - Path's own raises for an unknown user
 
@@ -145,7 +150,7 @@ def _command(value: object) -> str:
 
 
 def _cwd(value: object) -> str:
-    return re.sub(r"\A\$(?:HOME|\{HOME\})(?=/|\Z)", "~", _text(value).strip()) or "~"
+    return with_tilde(_text(value).strip()) or "~"
 
 
 def _texts(value: object, example: str) -> list[str]:

@@ -3,15 +3,17 @@
 import asyncio
 import logging
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
 from parley_cli import credentials, environment, terminal
 from parley_cli.errors import Failure
-from parley_cli.responder import config, control, drafting, logs, starter
+from parley_cli.responder import config, control, drafting, first_run, logs
 from parley_cli.responder.activity import Activity
 from parley_cli.responder.connection import Connection, Presence
 from parley_cli.responder.jobs import Jobs, Result
+from parley_cli.sandbox import report
 from parley_shared import wire
 
 log = logging.getLogger(__name__)
@@ -19,12 +21,11 @@ log = logging.getLogger(__name__)
 _MARK_SECONDS: Final = 60
 
 
-def run_in_foreground() -> int:
+def run_in_foreground(share: Sequence[str] = (), *, confined: bool = True) -> int:
     """Gives the exit status."""
     credentials.require()
-    if news := starter.write_if_missing():
-        terminal.note(news)
-    config.load()
+    if report.lacks_login(first_run.prepare(share, confined=confined, tell=terminal.note)):
+        terminal.note(report.LOGIN_ADVICE)
     logs.configure(service=False)
     try:
         asyncio.run(_respond(service=False))
@@ -38,7 +39,7 @@ def run_as_service() -> int:
     """Gives 0 when a restart cannot help, as that is the only status that launchd can be told to leave alone."""
     logs.configure(service=True)
     try:
-        config.load()
+        log.info("%s", report.summary(config.load()))
     except Failure as failure:
         # Each ask reads the config afresh, so mending it is enough, and meanwhile a DM tells of each failed draft.
         log.error("%s", failure)

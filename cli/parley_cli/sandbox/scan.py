@@ -1,0 +1,48 @@
+"""Looks through the shares for files that hold recognisable secrets, for `parley doctor`."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from parley_cli.responder import redaction
+from parley_cli.sandbox import shares
+
+_BYTES_READ: Final = 64 * 1_024  # of each file; secrets live in small ones
+
+
+class Scan(NamedTuple):
+    """Each file with the kinds of secret in it, never the secrets."""
+
+    found: dict[Path, set[str]]
+    files: int
+    finished: bool
+
+
+def for_secrets(shared: list[Path], seconds: float) -> Scan:
+    deadline, found, files = time.monotonic() + seconds, dict[Path, set[str]](), 0
+    for path in _shallowest_first(shared):
+        if time.monotonic() > deadline:
+            return Scan(found, files, finished=False)
+        with suppress(OSError):
+            if not path.is_file():
+                continue
+            with path.open("rb") as file:
+                start = file.read(_BYTES_READ)
+            files += 1
+            if b"\0" not in start and (kinds := redaction.kinds(start.decode(errors="replace"))):
+                found[path] = kinds
+    return Scan(found, files, finished=True)
+
+
+def _shallowest_first(shared: list[Path]) -> Iterator[Path]:
+    """What a handler could read, so no link's target and no private folder."""
+    private, waiting = shares.private_folders(), deque(dict.fromkeys(map(shares.real, shared)))
+    while waiting:
+        yield (path := waiting.popleft())
+        with suppress(OSError), os.scandir(path) as entries:
+            inside = sorted(Path(entry) for entry in entries if not entry.is_symlink())
+            waiting += (each for each in inside if each not in private)
