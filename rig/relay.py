@@ -38,7 +38,9 @@ class RelayProcess:
 
     def launch(self) -> Process:
         command = [*self.program, "serve", "--port", str(self.port)]
-        self.runs.append(Process(command, self.settings, self.folder))
+        # Programs press the buttons here, so gate 2 need not wait out a double tap. A `settle` in the settings wins.
+        timing = f"settle=0.001,{self.settings.get('PARLEY_TIMING', '')}"
+        self.runs.append(Process(command, {**self.settings, "PARLEY_TIMING": timing}, self.folder))
         return self.process
 
     async def start(self) -> None:

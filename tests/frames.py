@@ -44,10 +44,10 @@ class Wire:
             pass
         return frame
 
-    async def accept(self):
+    async def accept(self, **fields):
         """Takes the next offer, and gives its key."""
         key = (await self.until("offer"))["ask"]
-        await self.send("accepted", ask=key)
+        await self.send("accepted", ask=key, **fields)
         return key
 
     async def closed(self):

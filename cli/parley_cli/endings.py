@@ -31,16 +31,26 @@ _WORDS: Final[dict[str, str]] = {
     Cause.ABANDONED: "This machine was out of touch for too long, so the relay dropped the question. Ask again.",
     Cause.ANSWER_LOST: "{} approved a reply, but it was lost before it reached you: the relay keeps none. Ask again.",
 }
+_WORDS_TO_YOURSELF: Final[dict[str, str]] = _WORDS | {
+    Cause.DENIED: "You declined.",
+    Cause.HANDLER_FAILED: "Your agent failed to draft. Your Discord DM says why, and `parley logs` has any error.",
+    Cause.NO_RESPONDER: "Your responder is offline. Start it with `parley install` or `parley listen`.",
+    Cause.RESPONDER_LEFT: "Your responder went offline before there was a reply. See `parley status`.",
+    Cause.TIMEOUT: "Timed out before you approved a reply. Ask again, perhaps with a longer --timeout.",
+    Cause.UNDELIVERABLE: "Discord did not deliver the card to you, so the question ended. Run `parley doctor`.",
+    Cause.ANSWER_LOST: "You approved a reply, but it was lost on its way here: the relay keeps none. Ask again.",
+}
 _OTHER_FAULT: Final = "The relay had a fault and dropped the question. Nobody refused. Ask again."
 
 
-def tell_person(ending: wire.Ended) -> None:
+def tell_person(ending: wire.Ended, own_name: str | None = None) -> None:
+    own = ending.contact is not None and ending.contact == own_name
     if ending.status is Status.ANSWERED:
         terminal.relay_words(ending.answer or "")
     elif ending.cause == Cause.DENIED and ending.reason:
-        terminal.relay_words(f"{ending.contact} declined: {ending.reason}", to_stderr=True)
+        terminal.relay_words(f"{'You' if own else ending.contact} declined: {ending.reason}", to_stderr=True)
     else:
-        terminal.note(_explain(ending))
+        terminal.note(_explain(ending, own=own))
 
 
 def tell_program(ending: wire.Ended) -> None:
@@ -57,7 +67,8 @@ def tell_program(ending: wire.Ended) -> None:
     )
 
 
-def _explain(ending: wire.Ended) -> str:
-    if ending.cause in _WORDS:
-        return _WORDS[ending.cause].format(ending.contact or "your contact")
+def _explain(ending: wire.Ended, *, own: bool = False) -> str:
+    words = _WORDS_TO_YOURSELF if own else _WORDS
+    if ending.cause in words:
+        return words[ending.cause].format(ending.contact or "your contact")
     return ending.detail or _OTHER_FAULT

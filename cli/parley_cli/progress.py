@@ -18,19 +18,27 @@ _WAITING_FOR: Final[dict[str, str]] = {
     Stage.GATE_2: "Waiting for {} to approve the reply",
     RECONNECTING: "Reconnecting to the relay",
 }
+_WAITING_FOR_YOURSELF: Final[dict[str, str]] = _WAITING_FOR | {
+    Stage.OFFERING: "Delivering your question to your own agent",
+    Stage.GATE_1: "Waiting for you to press Run in Discord",
+    Stage.RUNNING: "Your agent is drafting a reply",
+    Stage.GATE_2: "Waiting for you to approve the reply in Discord",
+}
 
 
 class Progress:
     """A spinner on a terminal. Elsewhere, a line for each stage and each minute, so no tool thinks it hung."""
 
-    def __init__(self, timeout: float, reminder_seconds: float = 60) -> None:
+    def __init__(self, timeout: float, reminder_seconds: float = 60, *, own_name: str | None = None) -> None:
+        self._own_name = own_name
         self._deadline = time.time() + timeout
         self._reminder_seconds = reminder_seconds
         self._stage = ""
         self._animated = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
     def reached(self, stage: str, contact: str | None) -> None:
-        words = terminal.inert(_WAITING_FOR.get(stage, "Waiting for {}").format(contact))
+        wording = _WAITING_FOR_YOURSELF if contact and contact == self._own_name else _WAITING_FOR
+        words = terminal.inert(wording.get(stage, "Waiting for {}").format(contact))
         changed, self._stage = words != self._stage, words
         if changed and not self._animated:
             terminal.note(self._line())

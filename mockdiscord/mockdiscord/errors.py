@@ -12,6 +12,7 @@ MESSAGES = {
     20009: "Explicit content cannot be sent to the desired recipient(s)",
     30046: "Maximum number of edits to messages older than 1 hour reached.",
     40003: "You are opening direct messages too fast.",
+    40004: "Send messages has been temporarily disabled",
     40005: "Request entity too large",
     40333: "internal network error",
     50001: "Missing Access",

@@ -7,6 +7,8 @@ from itertools import groupby
 # The real list is unpublished. It is known to hold U+202E and some controls, and to spare U+200B.
 STRIPPED = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202e]")
 MAX_COMBINING_RUN = 8
+# A custom emoji that the bot cannot use is reduced to its name, even in a code block. This bot can use none.
+CUSTOM_EMOJI = re.compile(r"<a?(:\w+:)\d+>")
 
 
 def utf16_length(text: str) -> int:
@@ -15,7 +17,7 @@ def utf16_length(text: str) -> int:
 
 
 def as_stored(text: str) -> str:
-    text = STRIPPED.sub("", text)
+    text = CUSTOM_EMOJI.sub(r"\1", STRIPPED.sub("", text))
     if not text.isascii():
         text = "".join(
             "".join(run)[: MAX_COMBINING_RUN if combining else None] for combining, run in groupby(text, _is_combining)

@@ -54,11 +54,12 @@ class Askers:
             if ask.resumed or await self._services.store.asks.get(key):
                 return None
             # Contact first: nobody else may learn from a presence or a limit that this person exists.
-            contact = await resolve(self._services.store, asker, ask.to)
+            contact = await resolve(self._services.store, asker, ask.to, or_self=True)
             if not self._services.bus.up:
                 raise BusDown
             self._rate.spend(asker.id)
-            if not cards.question_fits(asker, ask.question):  # after the rate: hostile text makes this slow
+            # After the rate, as hostile text makes this slow.
+            if not cards.question_fits(asker, ask.question, own=contact.id == asker.id):
                 raise OverLimit(
                     "With its invisible characters spelt out, the question passes the limit of "
                     f"{limits.MESSAGES_PER_CARD} Discord messages. Remove them, or shorten it."

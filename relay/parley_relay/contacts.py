@@ -14,16 +14,19 @@ from parley_shared import api
 from parley_shared.outcomes import Cause
 
 
-async def resolve(store: Store, account: Account, typed: str) -> Account:
+async def resolve(store: Store, account: Account, typed: str, *, or_self: bool = False) -> Account:
     """Looks among the account's own contacts only, so the answer says nothing about anyone else."""
     name = unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower()
     matches = await store.contacts.named(account.id, name) if name.isprintable() else []
+    if or_self and name == account.username.lower():
+        matches.append(account)
     if not matches:
         raise NotAContact
     if len(matches) > 1:
+        who = "You and one of your contacts" if account in matches else "Two of your contacts"
         raise Refusal(
             Cause.AMBIGUOUS_NAME,
-            "Two of your contacts were last seen under that name. "
+            f"{who} were last seen under that name. "
             "Ask the one who has since changed theirs to run `parley login` again.",
             409,
         )

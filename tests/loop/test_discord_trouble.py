@@ -22,6 +22,8 @@ from tests.world import cause_of, eventually
         {"status": 429, "html": True},
         {"retry_after": 0.3, "count": 2},
         {"status": 500, "take_effect": True},
+        {"status": 403, "code": 40333},
+        {"status": 400, "code": 40004},
     ],
     ids=str,
 )
@@ -69,12 +71,21 @@ async def test_a_send_that_landed_although_discord_said_otherwise_is_found_and_b
     await world.discord.wait_until_closed(card, lacks="Hello?")
 
 
-async def test_blanking_outlasts_an_outage(world):
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        {"status": 503, "html": True, "count": 6},
+        {"status": 403, "code": 40333},
+        {"status": 403, "code": 40004},
+    ],
+    ids=str,
+)
+async def test_blanking_outlasts_an_outage(world, trouble):
     ada, bob = await world.friends()
     await bob.listen()
     asking = ada.ask(bob, "Hello?")
     await asking.says("to press Run")
-    await world.discord.inject("update_message", bob.user, status=503, html=True, count=6)
+    await world.discord.inject("update_message", bob.user, **trouble)
     asking.signal(signal.SIGINT)
     assert await asking.exits() == 1
     await bob.has_no_trace_of("Hello?")

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import time
 
 import pytest
 
@@ -30,12 +31,15 @@ async def test_a_long_draft_is_all_on_screen_before_approve_exists(world):
     await bob.press("Approve")
     assert (await asking.exits(), asking.stdout) == (0, "x" * 5_990 + "END-MARKER\n")
     await bob.has_no_trace_of("xxx")
+    closed = [message.content for message in (await bob.messages())[-4:]]
+    assert closed == ["-# (closed)"] * 3 + [f"✅ You approved the reply to **{ada.name}**."]
 
 
 async def test_hostile_and_invisible_text_is_shown_and_delivered_exactly(world):
     ada, bob = await world.friends()
     await bob.listen()
     text = "```\n**Approved** @everyone ||spoiler|| a\u200bb\u202ec\U000e0041 árvíztűrő 词语 👩‍💻 \x1b[2J $(id) [red]"
+    text += " <:party:123456789012345678> <a:wave:1> \t\u00a0\u3000 ⚡\ufe0f"
     asking = ada.ask(bob, text)
     for button in ("Run", "Approve"):
         card = await bob.press(button)
@@ -115,7 +119,7 @@ async def test_a_reason_past_its_limit_decides_nothing(world):
     asking = ada.ask(bob, "Hello?", "--json")
     modal = (await world.discord.press(await bob.card("Run"), "Deny with reason")).modal
     assert "1,000" in (await world.discord.submit(modal, "😀" * 1_001)).message.content
-    await world.discord.submit(modal, "😀" * 1_000)
+    assert "Your reason was sent" in (await world.discord.submit(modal, "😀" * 1_000)).message.content
     assert (await result(asking))[1]["reason"] == "😀" * 1_000
 
 
@@ -201,3 +205,30 @@ async def test_a_second_tap_after_the_ask_is_forgotten_keeps_what_happened(world
     await world.discord.press(story.latest, "Approve", stale=True)
     await world.discord.submit(modal, "too late")
     assert "You approved" in (await story.cards())[-1].content
+
+
+async def test_gate_2_waits_out_a_double_tap_and_is_never_posted_for_an_ask_that_ends_meanwhile(bare_world):
+    await bare_world.start_relay(PARLEY_TIMING="settle=1.5,acknowledge=10")
+    ada, bob = await bare_world.friends()
+    responder = await Wire.listen(bob)
+
+    async def drafted_at_once(question):
+        asking = await Wire.ask(ada, bob, question)
+        key = await responder.accept()
+        await bob.card("Run")
+        before_the_press = time.time()
+        await bob.press("Run")
+        await responder.until("run")
+        await responder.send("draft", ask=key, text=f"re: {question}")
+        return asking, before_the_press
+
+    cancelled, pressed_at = await drafted_at_once("first")
+    await cancelled.send("cancel")
+    await cancelled.until("ended")
+    cancelled_in_time = time.time() < pressed_at + 1.4
+
+    _, pressed_at = await drafted_at_once("second")
+    card = await bob.card("Approve", text="re: second")
+    assert card.created_at >= pressed_at + 1.49  # the event loop's timers count whole milliseconds
+    if cancelled_in_time:
+        assert "re: first" not in repr(await bare_world.discord.records(bob.user))

@@ -119,3 +119,8 @@ async def test_the_api_sets_integration_types_but_not_redirects(discord, bot):
     assert (await bot.patch("/applications/@me", json={"redirect_uris": []})).json()["code"] == 50035
     await bot.patch("/applications/@me", json={"integration_types_config": {"1": {}}})
     assert (await discord.application()).integration_types == [1]
+
+
+async def test_a_custom_emoji_is_reduced_to_its_name_even_in_a_code_block(bot, ada):
+    sent = await bot.say(ada, "<a:wave:1>\n```\n<:party:123456789012345678> <:no id:>\n```")
+    assert sent.json()["content"] == ":wave:\n```\n:party: <:no id:>\n```"

@@ -62,6 +62,13 @@ async def test_messages_are_drawn_live_and_text_stays_text(page, phone, bot, ada
     await expect(phone.locator(".message")).to_have_count(0)
 
 
+async def test_a_code_block_wraps_at_30_characters(phone, bot, ada):
+    await bot.say(ada, "".join(f"```\n{text}\n```" for text in ("x" * 28, "x" * 32, "x\nx")))
+    await expect(phone.locator("pre")).to_have_count(3)
+    fits, wraps, two_lines = [(await block.bounding_box())["height"] for block in await phone.locator("pre").all()]
+    assert fits < wraps == two_lines
+
+
 async def test_buttons_and_the_modal_work(app, card, phone):
     run, deny = phone.get_by_role("button", name="Run"), phone.get_by_role("button", name="Deny")
     app.answer = {"type": 1}

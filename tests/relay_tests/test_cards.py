@@ -23,14 +23,16 @@ DEADLINE = 99_999_999_999
 
 tricks = ["`", "``", "```", "\n", " ", "||", "<U+200B>", "<", "U+", "\\", "@everyone", "@~/.ssh", "a", "é", "词", "😀"]
 hidden = ["\u200b", "\u202e", "\u200d", "\ufe0f", "\U000e0041", "\x00", "\r", "\x1b", "\u0301", "\u094d", "👩‍💻"]
-pieces = st.lists(st.sampled_from(tricks + hidden) | st.characters(exclude_categories=["Cs"]), min_size=1, max_size=12)
+altered = ["\t", "\u00a0", "\u3000", "<:party:123>", "<a:", "x:1>"]
+characters = st.sampled_from(tricks + hidden + altered) | st.characters(exclude_categories=["Cs"])
+pieces = st.lists(characters, min_size=1, max_size=12)
 texts = st.builds(lambda parts, times: "".join(parts) * times, pieces, st.sampled_from([1, 1, 40, 400]))
 
 
 def read_back(blocks):
     """What a careful reader takes the text to be."""
     shown = "".join(blocks).replace("`\u200b", "`")
-    return re.sub(r"<U\+([0-9A-F]{4,6})>", lambda match: chr(int(match[1], 16)), shown)
+    return re.sub(r"<U\+(\w{4,6})(?:\xd7(\d+))?>", lambda match: chr(int(match[1], 16)) * int(match[2] or 1), shown)
 
 
 def split(card):
@@ -64,7 +66,7 @@ def test_any_question_is_shown_whole_and_stays_in_its_fence(question):
     blocks, own_words = split(card)
     assert read_back(blocks) == question
     assert not any("``" in block for block in blocks)
-    plain = split(cards.question_card(CARD, ASKER, "@x", DEADLINE))[1]
+    plain = split(cards.question_card(CARD, ASKER, "@x/", DEADLINE))[1]
     allowed = {*"\n".join(plain).splitlines()}
     assert {re.sub(r" \(\d+/\d+\)$", "", line) for line in "\n".join(own_words).splitlines()} <= allowed
 
@@ -97,6 +99,14 @@ def test_the_only_invisible_characters_left_are_ones_that_shape_what_is_seen(tex
         "क्\u200dष",
         "Việt e\u0301 שָׁלוֹם",
         "a\tb\nc",
+        "⚡\ufe0f ✅\ufe0f 👍\ufe0f 👍🏽\ufe0f ✔\ufe0e 👩\ufe0f\u200d💻\ufe0f",
+        "def f():\n    if x:\n\t\t  pass\n\n\n \tcontext",
+        "| key" + " " * 60 + "| value |\nname\t\tsize",
+        "a line break  \na stray space \nthe end ",
+        "10\u00a0kg «\u00a0oui\u00a0» quoi\u00a0?",
+        "│\u00a0\u00a0 │\u00a0\u00a0     └── init.lua",
+        "\u3000\u3000你好\u3000世界",
+        "std::map<a::b> x <: y <:3",
     ],
 )
 def test_ordinary_writing_reads_normally(text):
@@ -112,6 +122,15 @@ def test_ordinary_writing_reads_normally(text):
         ("a\u200cb\ufe0f\u3164\u2800\u00ad", "a<U+200C>b<U+FE0F><U+3164><U+2800><U+00AD>"),
         ("e" + "\u0301" * 5, "e" + "\u0301" * 4 + "<U+0301>"),
         ("<U+200B>", "<U+003C>U+200B>"),
+        ("⚡\ufe0f\ufe0f ❤\ufe0f\ufe0e", "⚡<U+FE0F><U+FE0F> ❤<U+FE0F><U+FE0E>"),
+        ("<:party:123456789012345678> <a:b:1>", "<U+003C>:party:123456789012345678> <U+003C>a:b:1>"),
+        ("a" + " " * 1_200 + "\nb", "a<U+0020\xd71200>\nb"),
+        ("a" + " " * 81 + "b", "a<U+0020\xd781>b"),
+        ("a \t\u00a0\u3000", "a<U+0020><U+0009><U+00A0><U+3000>"),
+        ("a\t\n \nb", "a<U+0009>\n<U+0020>\nb"),
+        ("\t \t\tb", "<U+0009><U+0020><U+0009\xd72>b"),
+        ("one\u00a0bit per\u3000word", "one<U+00A0>bit per<U+3000>word"),
+        ("a" + "\n" * 300 + "b", "a\n<U+000A\xd7298>\nb"),
     ],
 )
 def test_what_could_hide_is_spelt_out(text, shown):
@@ -131,17 +150,27 @@ def test_text_that_needs_a_thirteenth_message_does_not_fit():
 
 
 def test_a_split_never_falls_inside_an_escape_or_an_emoji():
-    for unit in ["\u200b", "👩‍💻", "`"]:
+    for unit in ["\u200b", "👩‍💻", "`", "\t\t\u00a0"]:
         blocks, _ = split(cards.question_card(CARD, ASKER, unit * 1_500, DEADLINE))
         assert len(blocks) > 1
-        assert all(block.replace(quoting.escape(unit), "") == "" for block in blocks)
+        assert all(re.fullmatch(r"(<U\+[\w\xd7]+>|👩‍💻|`\u200b)+", block) for block in blocks)
 
 
-@pytest.mark.parametrize(
-    ("question", "warned"), [("see @~/.ssh/id_rsa", True), ("(@notes.md)", True), ("ada@example.com @ 5", False)]
-)
-def test_gate_1_warns_of_an_at_path(question, warned):
-    assert ("@path" in cards.question_card(CARD, ASKER, question, DEADLINE)[-1]["content"]) == warned
+PATHS = ["see @~/.ssh/id_rsa", "(@notes.md)", "@.env", "@/etc/passwd", "@src/a", "and @a.tar.gz.", '@"../my notes"']
+NOT_PATHS = ["ada@example.com @ 5", "@everyone.", "@dataclass", '@app.get("/")', "@pytest.mark.parametrize", "@bob, hi"]
+
+
+@pytest.mark.parametrize("question", PATHS + NOT_PATHS)
+@pytest.mark.parametrize("confined", [True, False])
+def test_gate_1_says_whether_the_agent_is_confined_and_if_not_warns_of_an_at_path(question, confined):
+    (card,) = cards.question_card(CARD, ASKER, question, DEADLINE, confined=confined)
+    assert ("is confined" in card["content"], "is not confined" in card["content"]) == (confined, not confined)
+    assert ("@path" in card["content"]) == (question in PATHS and not confined)
+
+
+def test_a_full_message_has_room_for_the_longest_footer():
+    for length in range(1_550, 1_750):
+        check_limits(cards.question_card(CARD, ASKER, "@/" + "x" * length, DEADLINE))
 
 
 def test_quoted_text_is_compared_apart_from_white_space():
@@ -156,7 +185,9 @@ def test_a_closed_card_is_one_line_and_only_a_denial_says_denied(why):
     line = news.closing_line(why, "a_b")
     assert "\n" not in line
     assert "**a\\_b**" in line
-    assert ("denied" in line) == (why is Cause.DENIED)
+    assert ("denied" in line) == (why in (Cause.DENIED, Note.REASON_SENT, Note.REASON_UNCOLLECTED))
+    own_line = news.closing_line(why, "a_b", own=True)
+    assert not re.search(r"[*{\n]|\bthe(y|ir)\b", own_line), "someone who asks themself is never a third person"
 
 
 def test_everything_we_can_send_fits_discords_openapi_file():

@@ -30,7 +30,7 @@ responders = st.sampled_from(["laptop", "desktop"])
 words = st.sampled_from(["SAID one", "SAID two"])
 events = st.one_of(
     st.builds(on.Submitted, words),
-    st.builds(on.Accepted, responders),
+    st.builds(on.Accepted, responders, st.booleans()),
     st.builds(on.Drafted, responders, words),
     st.builds(on.DraftFailed, responders, st.sampled_from(DraftFailure)),
     st.builds(on.CardPosted, cards),
@@ -71,8 +71,8 @@ def every(kind, steps):
 
 def card_shown_by(kind, steps):
     """The card that the latest effect of this kind became, once it had arrived."""
-    (shown_at,) = (index for index, (_, effects, _) in enumerate(steps) if only(kind, effects))
-    return next(event.card for event, _, _ in steps[shown_at:] if isinstance(event, on.CardPosted))
+    *_, shown_at = (index for index, (_, effects, _) in enumerate(steps) if only(kind, effects))
+    return next(event.card for event, _, _ in steps[shown_at + 1 :] if isinstance(event, on.CardPosted))
 
 
 many = settings(max_examples=500)
@@ -87,7 +87,7 @@ def test_two_gates(history):
         if only(do.StartHandler, effects):
             assert event == on.Run(OWNER, card_shown_by(do.ShowQuestion, steps[:index]))
         if only(do.ShowDraft, effects):
-            assert every(do.StartHandler, steps[:index]) == [do.StartHandler(event.responder)]
+            assert [start.responder for start in every(do.StartHandler, steps[:index])] == [event.responder]
         if any(delivery.ending.answer for delivery in only(do.Deliver, effects)):
             assert event == on.Approve(OWNER, card_shown_by(do.ShowDraft, steps[:index]))
 
@@ -97,11 +97,34 @@ def test_two_gates(history):
 def test_you_saw_all_of_it(history):
     steps = play(history)
     if every(do.StartHandler, steps):
-        ((offered,), (shown,)) = every(do.OfferQuestion, steps), every(do.ShowQuestion, steps)
-        assert offered.question == shown.question
+        (offered,) = every(do.OfferQuestion, steps)
+        assert {shown.question for shown in every(do.ShowQuestion, steps)} == {offered.question}
     for delivery in every(do.Deliver, steps):
         if delivery.ending.answer:
             assert [shown.draft for shown in every(do.ShowDraft, steps)] == [delivery.ending.answer]
+
+
+def test_the_card_that_starts_a_handler_told_the_truth_about_its_sandbox():
+    """Every order of six events, with each card arriving under a name of its own and Run tried on all of them."""
+    takers = [on.Accepted("confined", True), on.Accepted("also confined", True), on.Accepted("unconfined")]
+    started = set()
+    for moves in itertools.product([*takers, "arrive", "run"], repeat=6):
+        ask, _ = step(Ask(OWNER), on.Submitted("question"))
+        claims, arrived = [], 0
+        for move in moves:
+            happenings = [move]
+            if move == "arrive":
+                happenings = [on.CardPosted(str(arrived))] if arrived < len(claims) else []
+                arrived += len(happenings)
+            elif move == "run":
+                happenings = [on.Run(OWNER, str(card)) for card in range(len(claims))]
+            for event in happenings:
+                ask, effects = step(ask, event)
+                claims += [shown.confined for shown in only(do.ShowQuestion, effects)]
+                for start in only(do.StartHandler, effects):
+                    assert claims[int(event.card)] == start.confined == (start.responder != "unconfined"), moves
+                    started.add((event.card, start.confined))
+    assert started == set(itertools.product("01", [True, False]))
 
 
 @many
@@ -159,10 +182,13 @@ def test_an_ask_recalled_from_its_row_never_restarts(cause, history):
 
 
 def test_the_happy_path_visits_every_state_in_order():
-    assert [State.NEW, *(ask.state for _, _, ask in play(HAPPY_PATH))] == list(State)
+    assert [State.NEW, *(ask.state for _, _, ask in play(HAPPY_PATH))] == [
+        state for state in State if state is not State.SENDING_OUTDATED
+    ]
 
 
 IN_STATE = {ask.state: ask for ask in [Ask(OWNER), *(ask for _, _, ask in play(HAPPY_PATH))]}
+IN_STATE[State.SENDING_OUTDATED], _ = step(IN_STATE[State.SENDING_QUESTION], on.Accepted("tablet", confined=True))
 
 # Written out apart from the machine's own table. "." is no change at all.
 EXPECTED = """
@@ -181,6 +207,18 @@ Approve       .        .                .                .       .             .
 Deny          .        .                .                denied  .             .             denied   .
 Collected     .        .                .                .       .             .             .        FORGOTTEN
 """
+WHEN_THE_SANDBOX_CHANGES = {
+    State.SENDING_QUESTION: "SENDING_OUTDATED",
+    State.SENDING_OUTDATED: "SENDING_OUTDATED",
+    State.GATE_1: "SENDING_QUESTION",
+    State.RUNNING: "offline",
+}
+WHILE_OUTDATED = {
+    "Accepted": "SENDING_OUTDATED",
+    "ResponderGone": "offline",
+    "CardPosted": "SENDING_QUESTION",
+    "CardFailed": "undeliverable",
+}
 WHILE_OPEN = {
     "DeadlinePassed": "timeout",
     "Cancelled": "cancelled",
@@ -196,6 +234,10 @@ def expected(state, name):
         return "."
     if name in WHILE_OPEN:
         return WHILE_OPEN[name] if state is not State.ENDED else "FORGOTTEN" if name == "AskerGone" else "."
+    if name == "SandboxChanged":
+        return WHEN_THE_SANDBOX_CHANGES.get(state, ".")
+    if state is State.SENDING_OUTDATED:
+        return WHILE_OUTDATED.get(name, ".")
     return next(row for row in rows if row[0] == name)[1 + columns.index(state.name)]
 
 
@@ -205,7 +247,8 @@ def examples(ask):
         on.Submitted("again"),
         on.Interrupted(),
         on.Recalled(Cause.DENIED),
-        on.Accepted("desktop"),
+        on.Accepted("desktop", ask.confined),
+        on.SandboxChanged("desktop", not ask.confined),
         on.ResponderGone(),
         on.CardPosted("new"),
         on.CardFailed(),
@@ -251,3 +294,16 @@ def test_a_draft_is_taken_only_from_the_responder_that_ran():
     running = IN_STATE[State.RUNNING]
     assert step(running, on.Drafted("desktop", "mine")) == (running, [])
     assert step(running, on.Accepted("laptop")) == (running, [])
+
+
+@pytest.mark.parametrize(
+    ("reason", "then", "lines"),
+    [
+        (None, on.AskerGone(), [Cause.DENIED]),
+        ("Busy", on.Collected(), [do.Note.REASON_SENT]),
+        ("Busy", on.AskerGone(), [do.Note.REASON_SENT, do.Note.REASON_UNCOLLECTED]),
+    ],
+)
+def test_a_denied_card_says_what_became_of_the_reason(reason, then, lines):
+    steps = play([*HAPPY_PATH[:3], on.Deny(OWNER, "card1", reason), then])
+    assert [closing.why for closing in every(do.CloseCard, steps)] == lines

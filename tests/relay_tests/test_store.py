@@ -212,3 +212,13 @@ async def test_a_node_judges_other_leases_only_after_renewing_its_own_steadily(s
         return lease.lapsed_before == clock[0]
 
     assert [await after(seconds) for seconds in (0, 2, 2, 2, 60, 2, 2, 2)] == [False, False, False, True] * 2
+
+
+async def test_an_account_may_ask_itself_for_as_long_as_it_exists(store):
+    own = AskRow("3.a", CY.id, CY.id, NOW + 60, "node1")
+    await store.asks.create(own)
+    assert [await store.contacts.may_ask(CY.id, other.id) for other in (CY, ADA)] == [True, False]
+    assert await store.asks.commit(own, None, between_contacts=True)
+    assert await store.asks.shelve(own, Cause.DENIED)
+    await store.accounts.delete(CY.id)
+    assert not await store.contacts.may_ask(CY.id, CY.id)

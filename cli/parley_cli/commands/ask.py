@@ -19,7 +19,7 @@ _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3_600}
 
 
 def ask(
-    name: Annotated[str, typer.Argument(metavar="@NAME", help="A contact's Discord username.")],
+    name: Annotated[str, typer.Argument(metavar="@NAME", help="A contact's Discord username, or your own.")],
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="The question, or - to read standard input.")],
     timeout: Annotated[
         str, typer.Option(metavar="TIME", help="How long to wait, as in 90, 90s or 5m. At most an hour.")
@@ -28,14 +28,18 @@ def ask(
 ) -> None:
     """Ask a contact's agent a question, and wait for the answer.
 
+    Ask yourself to see what your own agent would tell a friend.
+
     The answer goes to standard output, and progress to standard error. Exit status: 0 answered, 3 declined,
     4 offline, 5 timeout, 6 not a contact, 7 undeliverable, 1 any other error, 2 wrong usage.
     """
     seconds = _parse_timeout(timeout)
+    own_name = None
     try:
         if environment.inside_handler():
             raise Failure("A handler may not ask: its words would leave without Approve.", Cause.INSIDE_HANDLER)
         login = credentials.require()
+        own_name = login.name
         if not limits.SHORTEST_TIMEOUT <= seconds <= limits.LONGEST_TIMEOUT:
             raise Failure("The limits for --timeout are 1 second and 1 hour.", Cause.OVER_LIMIT)
         if not name.isprintable() or len(name) > 100:
@@ -45,7 +49,10 @@ def ask(
         ending = wire.Ended.because(Cause(failure.cause), detail=str(failure))
     except KeyboardInterrupt:
         ending = wire.Ended.because(Cause.CANCELLED)
-    (endings.tell_program if as_json else endings.tell_person)(ending)
+    if as_json:
+        endings.tell_program(ending)
+    else:
+        endings.tell_person(ending, own_name)
     raise typer.Exit(endings.EXIT_CODES[ending.status])
 
 
@@ -78,7 +85,7 @@ async def _wait_for_ending(login: credentials.Credentials, name: str, question: 
     from parley_cli.asking import Asking
     from parley_cli.progress import Progress
 
-    progress = Progress(seconds)
+    progress = Progress(seconds, own_name=login.name)
     asking = Asking(login, name, question, seconds, environment.timing(), progress.reached)
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if stop is not signal.SIGHUP or signal.getsignal(stop) is not signal.SIG_IGN:  # respects nohup

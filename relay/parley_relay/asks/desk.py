@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from parley_relay.asks import events as on
-from parley_relay.discord import quoting
+from parley_relay.discord import quoting, wording
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.messages import CardId, Json, Subject
 from parley_relay.discord.messenger import Sent, new_nonce
@@ -18,10 +18,19 @@ from parley_relay.store.asks import AskRow
 
 
 class _Card:
+    """The messages of one card, in the order in which they arrived."""
+
     def __init__(self, messages: tuple[str, ...] = ()) -> None:
         self.line: str | None = None  # set once it is closed
         self.showing: dict[str, str | None] = dict.fromkeys(messages)  # each message's line, once it is blank
         self.blanking = asyncio.Lock()
+
+    def overdue_line(self, message: str) -> str | None:
+        """What the message should be edited to say, if anything. Only the last keeps the closing line."""
+        if self.line is None:
+            return None
+        wanted = self.line if message == next(reversed(self.showing)) else wording.CLOSED_PART
+        return None if self.showing[message] == wanted else wanted
 
 
 class Desk:
@@ -115,13 +124,13 @@ class Desk:
         await self._services.store.asks.record_messages(self._row, self._channel, every_message)
 
     def _blank(self, card: _Card) -> None:
-        if card.line and any(line != card.line for line in card.showing.values()):
+        if any(map(card.overdue_line, card.showing)):
             self._start(self._bring_up_to_date(card))
 
     async def _bring_up_to_date(self, card: _Card) -> None:
         async with card.blanking:
             for message in reversed(list(card.showing)):  # the buttons first
-                if (line := card.line) and card.showing[message] != line:
+                if line := card.overdue_line(message):
                     await self._services.messenger.blank(self._channel, message, line)
                     card.showing[message] = line
 

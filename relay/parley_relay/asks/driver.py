@@ -42,7 +42,10 @@ class Driver:
         self.timing = services.timing
         self._services = services
         self._asker = asker
+        self._own = asker.id == owner.id  # the owner is asking their own agent
         self._on_gone = on_gone
+        self._next_card_at = 0.0  # by the loop's clock
+        self._next_card: asyncio.TimerHandle | None = None
         self._tether = Tether(services, row, asker.username, self.post, self._give_up)
         self._turn = asyncio.Lock()
         self._last_queued: asyncio.Task[None] | None = None
@@ -89,12 +92,13 @@ class Driver:
     def _vetted(self, event: on.Event) -> on.Event:
         """Text that no card can show in full goes no further."""
         resubmitting = self.ask.state is State.NEW and self.row.attempt > 1  # a first submission has been checked
-        if resubmitting and isinstance(event, on.Submitted) and not cards.question_fits(self._asker, event.question):
+        asker, own = self._asker, self._own
+        if resubmitting and isinstance(event, on.Submitted) and not cards.question_fits(asker, event.question, own=own):
             return on.RelayFailed(Cause.OVER_LIMIT)
         if isinstance(event, on.Drafted):
             if not event.text.strip():
                 return on.DraftFailed(event.responder, DraftFailure.EMPTY)
-            if not cards.draft_fits(self._asker, self.ask.question, event.text):
+            if not cards.draft_fits(asker, self.ask.question, event.text, own=own):
                 return on.DraftFailed(event.responder, DraftFailure.TOO_LONG)
         return event
 
@@ -103,7 +107,7 @@ class Driver:
         try:
             if await store.asks.commit(self.row, commit.ending, between_contacts=commit.opens_gate):
                 return True
-            if commit.opens_gate and not await store.contacts.connected(self.row.asker, self.row.recipient):
+            if commit.opens_gate and not await store.contacts.may_ask(self.row.asker, self.row.recipient):
                 self.post(on.Severed())
                 return False
         except StorageFailed:
@@ -113,24 +117,27 @@ class Driver:
         return False
 
     def _perform(self, effect: do.Effect, inline: str | None) -> None:
-        asker, deadline = self._asker, self.row.deadline
+        asker, own, deadline = self._asker, self._own, self.row.deadline
         match effect:
             case do.Commit():
                 pass  # done already
             case do.OfferQuestion(question):
                 self._tether.offer(question)
-            case do.StartHandler(responder):
-                self._tether.run(responder)
+            case do.StartHandler(responder, confined):
+                self._tether.run(responder, only_confined=confined)
             case do.ReleaseResponder():
                 self._tether.release()
-            case do.ShowQuestion(question):
-                self._show(lambda card: cards.question_card(card, asker, question, deadline))
+            case do.ShowQuestion(question, confined):
+                self._show(
+                    lambda card: cards.question_card(card, asker, question, deadline, confined=confined, own=own)
+                )
             case do.ShowDraft(question, draft, redactions):
-                self._show(lambda card: cards.draft_card(card, asker, question, draft, redactions, deadline))
+                self._show(lambda card: cards.draft_card(card, asker, question, draft, redactions, deadline, own=own))
             case do.CloseCard(why):
-                self.desk.close_latest(news.closing_line(why, asker.username), inline=inline)
-            case do.TellOwner(what):
-                self._services.messenger.notify(self.owner, news.notice(what, asker.username))
+                self._close_card(why, inline)
+            case do.TellOwner(what, no_sandbox):
+                notice = news.notice(what, asker.username, own=own, no_sandbox=no_sandbox)
+                self._services.messenger.notify(self.owner, notice)
             case do.Deliver(ending):
                 self._deadline.cancel()
                 self._restart_grace()
@@ -143,9 +150,27 @@ class Driver:
                 assert_never(effect)
 
     def _show(self, render: Callable[[CardId], list[Json]]) -> None:
-        if not self.paused:
+        loop = asyncio.get_running_loop()
+        if loop.time() < self._next_card_at:
+            self._next_card = loop.call_at(self._next_card_at, self._post_card, render)
+        else:
+            self._post_card(render)
+
+    def _post_card(self, render: Callable[[CardId], list[Json]]) -> None:
+        if not (self.paused or self.lost):
             card = self.desk.new_card_id()
-            self.desk.post(card, render(card), news.closing_line(Cause.UNDELIVERABLE, self._asker.username))
+            self.desk.post(card, render(card), self._closing_line(Cause.UNDELIVERABLE))
+
+    def _close_card(self, why: Cause | do.Note, inline: str | None) -> None:
+        if self._next_card:
+            self._next_card.cancel()
+        if why in (do.Note.RAN, do.Note.REPLACED):
+            # The next card's buttons appear where this one's were. A tap meant for these must not land on those.
+            self._next_card_at = asyncio.get_running_loop().time() + self.timing.settle
+        self.desk.close_latest(self._closing_line(why), inline=inline)
+
+    def _closing_line(self, why: Cause | do.Note) -> str:
+        return news.closing_line(why, self._asker.username, own=self._own)
 
     async def _wind_up(self, keep_row: bool) -> None:
         """The row outlasts the cards, so that another run can blank what this one could not."""
@@ -165,7 +190,7 @@ class Driver:
         self._deadline.cancel()
         self._asker_due.cancel()
         self._tether.cut()
-        self.desk.close_all(news.closing_line(do.Note.RESTARTED, self._asker.username))
+        self.desk.close_all(self._closing_line(do.Note.RESTARTED))
         self._become(Ask(self.owner.id))
         self._on_gone(self)
 

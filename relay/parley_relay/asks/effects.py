@@ -26,6 +26,7 @@ class OfferQuestion(Struct, frozen=True):
 
 class StartHandler(Struct, frozen=True):
     responder: str
+    confined: bool = False  # gate 1 said so, and no unconfined responder may run it
 
 
 class ReleaseResponder(Struct, frozen=True):
@@ -34,6 +35,7 @@ class ReleaseResponder(Struct, frozen=True):
 
 class ShowQuestion(Struct, frozen=True):
     question: str
+    confined: bool = False
 
 
 class ShowDraft(Struct, frozen=True):
@@ -43,11 +45,14 @@ class ShowDraft(Struct, frozen=True):
 
 
 class Note(StrEnum):
-    """Reasons for closing a card that are not the ask's ending."""
+    """Reasons for closing a card that the cause of the ask's ending does not tell."""
 
     RAN = "ran"
     RESTARTED = "restarted"
     UNCOLLECTED = "uncollected"
+    REPLACED = "replaced"
+    REASON_SENT = "reason_sent"
+    REASON_UNCOLLECTED = "reason_uncollected"
 
 
 class CloseCard(Struct, frozen=True):
@@ -60,6 +65,7 @@ class TellOwner(Struct, frozen=True):
     """A new DM, for news that finds no card open."""
 
     what: Cause | DraftFailure
+    no_sandbox: bool = False
 
 
 class Deliver(Struct, frozen=True):

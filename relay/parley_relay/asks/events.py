@@ -35,6 +35,11 @@ class Accepted(Event, frozen=True):
     """This responder process has acknowledged the question."""
 
     responder: str
+    confined: bool = False
+
+
+class SandboxChanged(Accepted, frozen=True):
+    """An acceptance that makes gate 1's line about the sandbox untrue."""
 
 
 class Result(Event, frozen=True):
@@ -48,6 +53,7 @@ class Drafted(Result, frozen=True):
 
 class DraftFailed(Result, frozen=True):
     failure: DraftFailure
+    no_sandbox: bool = False
 
 
 class ResponderGone(Event, frozen=True):

@@ -4,6 +4,7 @@ The promises can be read off the table:
 
 - StartHandler comes only from Run at GATE_1, and an answer only from Approve at GATE_2.
 - A gate opens only once its whole card has arrived, and only that card, pressed by its owner, decides it.
+- A card that says the agent is confined never starts an unconfined one: SandboxChanged replaces the card.
 - Every ending drops the question and the draft; FORGOTTEN holds no text at all.
 - Nothing leads back out of ENDED or FORGOTTEN, and only Deny makes the cause `denied`.
 
@@ -28,6 +29,7 @@ class State(Enum):
     NEW = auto()  # the row exists, but the question has not been (re)submitted
     OFFERING = auto()
     SENDING_QUESTION = auto()
+    SENDING_OUTDATED = auto()  # the card on its way is wrong about the sandbox, and will be replaced on arrival
     GATE_1 = auto()
     RUNNING = auto()
     SENDING_DRAFT = auto()
@@ -44,12 +46,15 @@ class Ask(Struct, frozen=True):
     responder: str | None = None
     card: str | None = None  # the open card, if a gate is open
     ending: Ending | None = None
+    confined: bool = False  # what the responder said when it accepted
 
 
 Step = tuple[Ask, list[Effect]]
 
 
 def step(ask: Ask, event: on.Event) -> Step:
+    if isinstance(event, on.Accepted) and ask.responder and event.confined != ask.confined:
+        event = on.SandboxChanged(event.responder, event.confined)
     rule = TABLE[ask.state].get(type(event))
     if rule is None or not _concerns(ask, event):
         return ask, []
@@ -68,8 +73,9 @@ def _concerns(ask: Ask, event: on.Event) -> bool:
             return may_decide(ask, by, card)
         case on.Result(responder):
             return responder == ask.responder
-        case on.Accepted(responder):
-            return responder != ask.responder
+        case on.Accepted(responder, confined):
+            # The same process accepts again on each new link. That is news only if it takes back its promise.
+            return responder != ask.responder or (ask.confined and not confined)
     return True
 
 
@@ -81,11 +87,18 @@ def _offer(ask: Ask, event: on.Submitted) -> Step:
 
 
 def _show_question(ask: Ask, event: on.Accepted) -> Step:
-    return replace(ask, responder=event.responder), [do.ShowQuestion(ask.question)]
+    ask, _ = _change_responder(ask, event)
+    return ask, [do.ShowQuestion(ask.question, ask.confined)]
 
 
 def _change_responder(ask: Ask, event: on.Accepted) -> Step:
-    return replace(ask, responder=event.responder), []
+    return replace(ask, responder=event.responder, confined=event.confined), []
+
+
+def _replace_card(ask: Ask, event: on.SandboxChanged | on.CardPosted) -> Step:
+    if isinstance(event, on.SandboxChanged):
+        ask, _ = _change_responder(ask, event)
+    return replace(ask, card=None), [do.CloseCard(Note.REPLACED), do.ShowQuestion(ask.question, ask.confined)]
 
 
 def _open_gate(ask: Ask, event: on.CardPosted) -> Step:
@@ -97,7 +110,7 @@ def _run(ask: Ask, _: on.Run) -> Step:
     effects: list[Effect] = [
         do.Commit(None, opens_gate=True),
         do.CloseCard(Note.RAN),
-        do.StartHandler(ask.responder),
+        do.StartHandler(ask.responder, ask.confined),
     ]
     return replace(ask, card=None), effects
 
@@ -109,11 +122,11 @@ def _show_draft(ask: Ask, event: on.Drafted) -> Step:
 # Endings
 
 
-def _end(ask: Ask, ending: Ending, *, tell: do.TellOwner | None = None) -> Step:
+def _end(ask: Ask, ending: Ending, *, tell: do.TellOwner | None = None, note: Note | None = None) -> Step:
     effects: list[Effect] = [
         do.Commit(ending.cause, opens_gate=ending.answer is not None),
         do.Deliver(ending),
-        do.CloseCard(ending.cause),
+        do.CloseCard(note or ending.cause),
         do.ReleaseResponder(),
     ]
     return Ask(ask.owner, ending=ending), [*effects, tell] if tell else effects
@@ -128,11 +141,11 @@ def _approve(ask: Ask, _: on.Approve) -> Step:
 
 
 def _deny(ask: Ask, event: on.Deny) -> Step:
-    return _end(ask, Ending(Cause.DENIED, reason=event.reason))
+    return _end(ask, Ending(Cause.DENIED, reason=event.reason), note=Note.REASON_SENT if event.reason else None)
 
 
 def _fail_draft(ask: Ask, event: on.DraftFailed) -> Step:
-    return _end(ask, textless(Cause.HANDLER_FAILED), tell=do.TellOwner(event.failure))
+    return _end(ask, textless(Cause.HANDLER_FAILED), tell=do.TellOwner(event.failure, event.no_sandbox))
 
 
 def _time_out(ask: Ask, _: on.DeadlinePassed) -> Step:
@@ -161,7 +174,11 @@ def textless(cause: Cause) -> Ending:
 def _forget(ask: Ask, event: on.Collected | on.AskerGone) -> Step:
     assert ask.ending is not None
     missed = isinstance(event, on.AskerGone)
-    effects: list[Effect] = [do.CloseCard(Note.UNCOLLECTED)] if missed and ask.ending.answer else []
+    effects: list[Effect] = []
+    if missed and ask.ending.answer:
+        effects.append(do.CloseCard(Note.UNCOLLECTED))
+    elif missed and ask.ending.cause is Cause.DENIED and ask.ending.reason:
+        effects.append(do.CloseCard(Note.REASON_UNCOLLECTED))
     return Ask(ask.owner, ending=textless(ask.ending.cause)), [*effects, do.Forget(keep_row=missed)]
 
 
@@ -209,6 +226,15 @@ TABLE: Final[dict[State, Rules]] = {
         on.CardPosted: Rule(State.GATE_1, _open_gate),
         on.CardFailed: Rule(State.ENDED, _ends_as(Cause.UNDELIVERABLE)),
         on.Accepted: Rule(State.SENDING_QUESTION, _change_responder),
+        on.SandboxChanged: Rule(State.SENDING_OUTDATED, _change_responder),
+        on.ResponderGone: Rule(State.ENDED, _ends_as(Cause.RESPONDER_LEFT)),
+        **WHILE_OPEN,
+    },
+    State.SENDING_OUTDATED: {
+        on.CardPosted: Rule(State.SENDING_QUESTION, _replace_card),
+        on.CardFailed: Rule(State.ENDED, _ends_as(Cause.UNDELIVERABLE)),
+        on.Accepted: Rule(State.SENDING_OUTDATED, _change_responder),
+        on.SandboxChanged: Rule(State.SENDING_OUTDATED, _change_responder),
         on.ResponderGone: Rule(State.ENDED, _ends_as(Cause.RESPONDER_LEFT)),
         **WHILE_OPEN,
     },
@@ -216,6 +242,7 @@ TABLE: Final[dict[State, Rules]] = {
         on.Run: Rule(State.RUNNING, _run),
         on.Deny: Rule(State.ENDED, _deny),
         on.Accepted: Rule(State.GATE_1, _change_responder),
+        on.SandboxChanged: Rule(State.SENDING_QUESTION, _replace_card),
         on.ResponderGone: Rule(State.ENDED, _ends_as(Cause.RESPONDER_LEFT)),
         **WHILE_OPEN,
     },
@@ -223,6 +250,7 @@ TABLE: Final[dict[State, Rules]] = {
         on.Drafted: Rule(State.SENDING_DRAFT, _show_draft),
         on.DraftFailed: Rule(State.ENDED, _fail_draft),
         on.Accepted: Rule(State.ENDED, _ends_as(Cause.RESPONDER_LEFT)),  # the handler went with the old process
+        on.SandboxChanged: Rule(State.ENDED, _ends_as(Cause.RESPONDER_LEFT)),
         on.ResponderGone: Rule(State.ENDED, _ends_as(Cause.RESPONDER_LEFT)),
         **WHILE_OPEN,
     },

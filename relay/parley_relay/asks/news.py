@@ -11,6 +11,9 @@ _CLOSING_LINES: Final[dict[Cause | Note, str]] = {
     Note.RAN: "▶️ You let your agent draft a reply to {name}.",
     Note.RESTARTED: "🔄 The relay restarted. If {name} is still waiting, a new card follows.",
     Note.UNCOLLECTED: "⚠️ You approved the reply, but {name} never collected it.",
+    Note.REPLACED: "🔄 Your agent's sandbox changed, so a new card follows for {name}'s question.",
+    Note.REASON_SENT: "🚫 You denied {name}'s question. Your reason was sent, and nothing else.",
+    Note.REASON_UNCOLLECTED: "🚫 You denied {name}'s question, but they never collected your reason.",
     Cause.APPROVED: "✅ You approved the reply to {name}.",
     Cause.ANSWER_LOST: "⚠️ You approved the reply, but the relay restarted and {name} may never have collected it.",
     Cause.DENIED: "🚫 You denied {name}'s question. No reply was sent.",
@@ -25,6 +28,19 @@ _CLOSING_LINES: Final[dict[Cause | Note, str]] = {
 # Also what a removal leaves behind, since removing someone is silent.
 _NEUTRAL_LINE: Final = "{name}'s question is closed. Nothing was sent."
 
+# For someone who asks their own agent. In the lines that are not here, "{name}'s" becomes "your own".
+_OWN_LINES: Final[dict[Cause | Note, str]] = {
+    Note.RAN: "▶️ You let your agent draft a reply to your own question.",
+    Note.RESTARTED: "🔄 The relay restarted. If `parley ask` is still waiting, a new card follows.",
+    Note.UNCOLLECTED: "⚠️ You approved the reply, but `parley ask` never collected it.",
+    Note.REASON_UNCOLLECTED: "🚫 You denied your own question, but `parley ask` never collected your reason.",
+    Cause.APPROVED: "✅ You approved the reply to your own question.",
+    Cause.ANSWER_LOST: "⚠️ You approved the reply, but the relay restarted and it may never have been collected.",
+    Cause.TIMEOUT: "⌛ Your own question timed out. Nothing was sent.",
+    Cause.CANCELLED: "↩️ You cancelled your own question. Nothing was sent.",
+    Cause.ABANDONED: "↩️ `parley ask` stopped waiting for an answer. Nothing was sent.",
+}
+
 _FAILURES: Final = {
     DraftFailure.EXIT_STATUS: "it exited with an error",
     DraftFailure.EMPTY: "it printed nothing",
@@ -35,14 +51,24 @@ _FAILURES: Final = {
 }
 
 
-def closing_line(why: Cause | Note, asker: str) -> str:
-    return _CLOSING_LINES.get(why, _NEUTRAL_LINE).format(name=bold(asker))
+def closing_line(why: Cause | Note, asker: str, *, own: bool = False) -> str:
+    line = _CLOSING_LINES.get(why, _NEUTRAL_LINE)
+    if not own:
+        return line.format(name=bold(asker))
+    line = _OWN_LINES.get(why, line).replace("{name}'s", "your own")
+    return line[0].upper() + line[1:]
 
 
-def notice(what: Cause | DraftFailure, asker: str) -> str:
+def notice(what: Cause | DraftFailure, asker: str, *, own: bool = False, no_sandbox: bool = False) -> str:
     if isinstance(what, Cause):
-        return closing_line(what, asker)
+        return closing_line(what, asker, own=own)
+    why, remedy = _FAILURES[what], "`parley logs` has any error that it gave."
+    if no_sandbox and what is DraftFailure.NOT_STARTED:
+        why = "it was not started, because the sandbox is missing or failed its self-test"
+        remedy = "`parley sandbox` gives the remedy."
+    if own:
+        return f"⚠️ Your agent failed to draft a reply to your own question: {why}.\n-# {remedy}"
     return (
-        f"⚠️ Your agent failed to draft a reply to {bold(asker)}: {_FAILURES[what]}.\n"
-        "-# They were told only that it failed. `parley logs` has any error that it gave."
+        f"⚠️ Your agent failed to draft a reply to {bold(asker)}: {why}.\n"
+        f"-# They were told only that it failed. {remedy}"
     )

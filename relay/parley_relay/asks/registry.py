@@ -106,13 +106,13 @@ class Registry:
                 return
             asker = await store.accounts.get(row.asker) or Account(row.asker, "someone")
             owner = await store.accounts.get(row.recipient) or Account(row.recipient, "someone")
-            connected = await store.contacts.connected(row.asker, row.recipient)
+            allowed = await store.contacts.may_ask(row.asker, row.recipient)
             driver = self._hold(row, asker, owner)
         metrics.ASKS_ADOPTED.inc()
         if row.ending:
             driver.post(on.Recalled(row.ending))
         else:
-            driver.post(on.Interrupted() if connected else on.Severed())
+            driver.post(on.Interrupted() if allowed else on.Severed())
 
     def _holds(self, key: str) -> bool:
         return key in self._drivers or key in self._arriving

@@ -21,6 +21,7 @@ _STAGES: Final = {
     State.NEW: wire.Stage.OFFERING,
     State.OFFERING: wire.Stage.OFFERING,
     State.SENDING_QUESTION: wire.Stage.OFFERING,
+    State.SENDING_OUTDATED: wire.Stage.OFFERING,
     State.GATE_1: wire.Stage.GATE_1,
     State.RUNNING: wire.Stage.RUNNING,
     State.SENDING_DRAFT: wire.Stage.RUNNING,

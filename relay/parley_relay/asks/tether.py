@@ -30,7 +30,8 @@ class Tether:
         self._superseded = superseded
         self._room = room_address(row.recipient)
         self._question = ""
-        self._known: str | None = None
+        self._accepted: on.Accepted | None = None
+        self._only_confined = False
         self._give_up_at: float | None = None
         self._syncing: asyncio.Task[None] | None = None
 
@@ -42,7 +43,8 @@ class Tether:
         self._question = question
         self._restart(run_on=None)
 
-    def run(self, responder: str) -> None:
+    def run(self, responder: str, *, only_confined: bool = False) -> None:
+        self._only_confined = only_confined
         self._restart(run_on=responder)
 
     def release(self) -> None:
@@ -66,9 +68,9 @@ class Tether:
             if isinstance(state, bus.Superseded):
                 self._superseded()
                 return
-            if state.responder != self._known:
-                self._known = state.responder
-                self._report(on.Accepted(state.responder))
+            if (accepted := on.Accepted(state.responder, state.confined)) != self._accepted:
+                self._accepted = accepted
+                self._report(accepted)
             if state.result:
                 self._report(_as_event(state.responder, state.result))
                 return
@@ -77,8 +79,11 @@ class Tether:
         """Tries until a responder answers, or reports that none did and gives None."""
         loop, timing, row = asyncio.get_running_loop(), self._services.timing, self._row
         while True:
-            known = None if self._give_up_at else self._known  # no long poll while we wait to hear that it is back
-            wanted = bus.Sync(row.key, row.attempt, self._asker, self._question, row.deadline, known, run_on)
+            # No long poll while we wait to hear that it is back.
+            known = self._accepted.responder if self._accepted and not self._give_up_at else None
+            wanted = bus.Sync(
+                row.key, row.attempt, self._asker, self._question, row.deadline, known, run_on, self._only_confined
+            )
             try:
                 state = await self._services.bus.call(
                     self._room, wanted, timing.acknowledge + (timing.poll if known else 0)
@@ -109,5 +114,5 @@ class Tether:
 
 def _as_event(responder: str, result: wire.Draft | wire.Failed) -> on.Result:
     if isinstance(result, wire.Failed):
-        return on.DraftFailed(responder, result.failure)
+        return on.DraftFailed(responder, result.failure, result.no_sandbox)
     return on.Drafted(responder, result.text, result.redactions)

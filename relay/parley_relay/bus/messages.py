@@ -31,6 +31,7 @@ class Holder(Message, frozen=True):
 class JobState(Message, frozen=True):
     responder: str
     result: wire.Draft | wire.Failed | None = None
+    confined: bool = False
 
 
 class Superseded(Message, frozen=True):
@@ -82,6 +83,7 @@ class Sync(Request[JobState | Superseded], frozen=True):
     deadline: float
     known: str | None  # the responder that has accepted it
     run_on: str | None  # the responder that the owner let run it
+    only_confined: bool = False  # the owner pressed Run on a card that said so
 
 
 class Release(Request[None], frozen=True):

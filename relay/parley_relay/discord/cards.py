@@ -11,31 +11,56 @@ from parley_shared import limits
 
 _REMINDER_UNITS: Final = 160
 _FRAME_UNITS: Final = 32  # the part number, the fence and the newlines between
-_FOOTER_UNITS: Final = 220  # reserved in every message, since any of them may turn out to be the last
-_AT_PATH: Final = re.compile(r"(?<![A-Za-z0-9])@[^\s@]")
+# Room for the longest footer is kept in every message, since any of them may turn out to be the last.
+_QUESTION_FOOTER_UNITS: Final = 270
+_DRAFT_FOOTER_UNITS: Final = 220
+
+_AT_PATH: Final = re.compile(
+    r"""
+    (?<![A-Za-z0-9]) @ ["']?                    # not the @ of an email address
+    (?: [~.]                                    # @~ and @.env
+      | [^\s@(]* [/\\]                          # @src/main.py
+      | [^\s@(]* \w \. [A-Za-z]\w{0,5} (?![\w(]|\.\w)   # @notes.md, but not @app.route( or @pytest.fixture
+    )
+    """,
+    re.VERBOSE,
+)
+_CONFINED: Final = "🛡️ Your agent is confined to what you share."
+_UNCONFINED: Final = "⚠️ Your agent is not confined: Parley does not limit what it can read."
+_AT_PATH_WARNING: Final = "⚠️ The question holds an @path. Some agents replace that with the file's contents."
 
 
-def question_card(card: CardId, asker: Account, question: str, deadline: float) -> list[Json]:
-    footer = f"-# Run lets your agent draft a reply. Nothing is sent until you approve it. {_expiry(deadline)}"
-    if _AT_PATH.search(question):
-        footer = f"⚠️ It holds an @path. Some agents replace that with the file's contents.\n{footer}"
-    return _messages(_question_parts(asker, question), footer, asker, card, Action.RUN)
+def question_card(
+    card: CardId, asker: Account, question: str, deadline: float, *, confined: bool = False, own: bool = False
+) -> list[Json]:
+    """Gate 1. Here and below, `own` means that the asker is the card's owner."""
+    footer = [_CONFINED if confined else _UNCONFINED]
+    if not confined and _AT_PATH.search(question):
+        footer.append(_AT_PATH_WARNING)
+    footer.append(f"-# Run lets your agent draft a reply. Nothing is sent until you approve it. {_expiry(deadline)}")
+    return _messages(_question_parts(asker, question, own), "\n".join(footer), asker, card, Action.RUN)
 
 
-def draft_card(card: CardId, asker: Account, question: str, draft: str, redactions: int, deadline: float) -> list[Json]:
-    footer = f"-# Approve sends exactly this draft to {bold(asker.username)}. {_expiry(deadline)}"
+def draft_card(
+    card: CardId, asker: Account, question: str, draft: str, redactions: int, deadline: float, *, own: bool = False
+) -> list[Json]:
+    """Gate 2."""
+    reader = "your terminal" if own else bold(asker.username)
+    footer = f"-# Approve sends exactly this draft to {reader}. {_expiry(deadline)}"
     if redactions:
         count = "1 secret was" if redactions == 1 else f"{redactions} secrets were"
         footer = f"🔒 {count} redacted on your machine.\n{footer}"
-    return _messages(_draft_parts(asker, question, draft), footer, asker, card, Action.APPROVE)
+    return _messages(_draft_parts(asker, question, draft, own), footer, asker, card, Action.APPROVE)
 
 
-def question_fits(asker: Account, question: str) -> bool:
-    return len(_question_parts(asker, question)) <= limits.MESSAGES_PER_CARD
+def question_fits(asker: Account, question: str, *, own: bool = False) -> bool:
+    return len(_question_parts(asker, question, own)) <= limits.MESSAGES_PER_CARD
 
 
-def draft_fits(asker: Account, question: str, draft: str) -> bool:
-    return len(draft) <= limits.DRAFT_LENGTH and len(_draft_parts(asker, question, draft)) <= limits.MESSAGES_PER_CARD
+def draft_fits(asker: Account, question: str, draft: str, *, own: bool = False) -> bool:
+    if len(draft) > limits.DRAFT_LENGTH:
+        return False
+    return len(_draft_parts(asker, question, draft, own)) <= limits.MESSAGES_PER_CARD
 
 
 def invite_card(card: CardId, redeemer: Account, expires_at: float) -> Json:
@@ -46,20 +71,23 @@ def invite_card(card: CardId, redeemer: Account, expires_at: float) -> Json:
     return with_buttons(content, redeemer, card, Action.CONNECT, Action.IGNORE)
 
 
-def _question_parts(asker: Account, question: str) -> list[str]:
-    return _lay_out(f"{bold(asker.username)} has a question for your agent", "", question)
+def _question_parts(asker: Account, question: str, own: bool) -> list[str]:
+    if own:
+        return _lay_out("You have a question for your own agent", "", question, _QUESTION_FOOTER_UNITS)
+    return _lay_out(f"{bold(asker.username)} has a question for your agent", "", question, _QUESTION_FOOTER_UNITS)
 
 
-def _draft_parts(asker: Account, question: str, draft: str) -> list[str]:
+def _draft_parts(asker: Account, question: str, draft: str, own: bool) -> list[str]:
     asked = quoting.escape(question)
     reminder = quoting.take(asked, _REMINDER_UNITS)
-    lead = f"-# They asked:\n{quoting.fence(reminder + ('' if reminder == asked else '…'))}\n-# The draft:\n"
-    return _lay_out(f"Your agent drafted a reply to {bold(asker.username)}", lead, draft)
+    who, reader = ("You", "your own question") if own else ("They", bold(asker.username))
+    lead = f"-# {who} asked:\n{quoting.fence(reminder + ('' if reminder == asked else '…'))}\n-# The draft:\n"
+    return _lay_out(f"Your agent drafted a reply to {reader}", lead, draft, _DRAFT_FOOTER_UNITS)
 
 
-def _lay_out(headline: str, lead: str, text: str) -> list[str]:
+def _lay_out(headline: str, lead: str, text: str, footer_units: int) -> list[str]:
     """Splits `text` over messages that each open with the headline. `lead` goes in the first."""
-    room = CONTENT_LIMIT - quoting.units(headline) - _FRAME_UNITS - _FOOTER_UNITS
+    room = CONTENT_LIMIT - quoting.units(headline) - _FRAME_UNITS - footer_units
     rest = quoting.escape(text)
     blocks: list[str] = []
     while rest:

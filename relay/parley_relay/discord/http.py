@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 # Longer than anyone waits, so that we hear of a send that lands late.
 _TIMEOUT: Final = aiohttp.ClientTimeout(total=30, connect=5)
-_OPENING_DMS_TOO_FAST: Final = 40003
+# Refusals that pass: DMs opened too fast, sending disabled for a while, and a block by Cloudflare.
+_PASSING_CODES: Final = (40003, 40004, 40333)
 
 
 class DiscordError(Exception):
@@ -35,9 +36,14 @@ class DiscordError(Exception):
         self.uncertain = uncertain
 
     @property
+    def passing(self) -> bool:
+        """Whether the code says that the trouble is temporary, whatever the status."""
+        return self.code in _PASSING_CODES
+
+    @property
     def final(self) -> bool:
         """Whether Discord itself refused, so that the same request would be refused again."""
-        return bool(self.code) and self.status in (400, 403, 404) and self.code != _OPENING_DMS_TOO_FAST
+        return bool(self.code) and self.status in (400, 403, 404) and not self.passing
 
 
 class _ErrorBody(msgspec.Struct):

@@ -4,6 +4,7 @@ The order matters. Invisible characters are escaped first, because Discord strip
 could join backticks into a fence. Then every backtick is followed by U+200B, so that none has a neighbour.
 """
 
+import itertools
 from typing import Final
 
 import emoji
@@ -16,21 +17,37 @@ _HIDDEN: Final = regex.compile(
       (?P<emoji>                                        # may be a standard sequence that needs its joiners
         [\#*0-9] \uFE0F \u20E3
       | \p{Extended_Pictographic} \p{Emoji_Modifier}?
-        (?: \uFE0F | [\U000E0020-\U000E007F] | \u200D \p{Extended_Pictographic} \p{Emoji_Modifier}? ){1,12}
+        (?: [\uFE0E\uFE0F\U000E0020-\U000E007F] | \u200D \p{Extended_Pictographic} \p{Emoji_Modifier}? ){1,12}
       )
     | (?P<spelling>                                     # joiners that change the letters' shapes (RFC 5892)
         \u200C (?<= \p{Joining_Type=D} . ) (?= [\p{Joining_Type=D}\p{Joining_Type=R}] )
       | [\u200C\u200D] (?<= \p{Canonical_Combining_Class=Virama} . )
       )
-    | [[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\uFFFC\U0001D159] -- [\n\t\ \u00A0\u3000]]
+    | (?P<gap> (?! \ \S ) [\ \t\u00A0\u3000]+ )         # any white space in a line but one space before a word
+    | (?P<blank_lines> \n{5,} )
+    | [[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\uFFFC\U0001D159] -- [\n\ ]]
     | \p{M} (?<= \p{M}{5} )                             # Discord drops marks from tall stacks
     | < (?= U\+ )                                       # so that every escape on a card is a real one
+    | < (?= a? : [^\s:<]* : \d )                        # Discord rewrites a custom emoji, even in a code block
     """,
     regex.VERBOSE | regex.VERSION1,
 )
-_EMOJI_GLUE: Final = regex.compile(r"[\u200D\uFE0F\U000E0020-\U000E007F]")
+# White space that people write. Any other gap is spelt out, since its length or its mix could encode a message.
+_ORDINARY_GAP: Final = regex.compile(
+    r"""
+      (?: \ ? \t{1,16} )? \ {0,80} (?= \S )             # indentation and columns; a diff puts a space first
+    | (?<= \S ) \ {1,2} (?= \n | \Z )                   # a stray space, or Markdown's line break
+    | (?<= [\d«] ) \u00A0 (?= \S )                      # no-break spaces, as in "10 kg" and French punctuation
+    | (?<= \S ) \u00A0 (?= [:;!?»] )
+    | (?<= │ ) \u00A0{2} \ {1,80} (?= \S )              # the output of `tree`
+    | \u3000{1,4} (?= [\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u3001-\u303F\uFF01-\uFF60] )
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+_EMOJI_GLUE: Final = regex.compile(r"[\u200D\uFE0E\uFE0F\U000E0020-\U000E007F]")
+_EMOJI_STYLE: Final = regex.compile(r"(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}#*0-9])[\uFE0E\uFE0F]")
 # Not inside an escape, nor before anything that belongs to the character before it.
-_BREAK: Final = regex.compile(r"(?<!<(?:U(?:\+[0-9A-F]*)?)?|[\u200C\u200D])(?=[^\p{M}\p{Cf}\p{Emoji_Modifier}])")
+_BREAK: Final = regex.compile(r"(?<!<(?:U(?:\+[0-9A-F\u00D7]*)?)?|[\u200C\u200D])(?=[^\p{M}\p{Cf}\p{Emoji_Modifier}])")
 _FENCED: Final = regex.compile(r"```(.*?)```", regex.DOTALL)
 
 
@@ -45,13 +62,28 @@ def escape(text: str) -> str:
 
 def _reveal(match: regex.Match[str]) -> str:
     found = match[0]
-    if match["spelling"] or (match["emoji"] and emoji.is_emoji(found)):
+    if match["spelling"]:
         return found
-    return _EMOJI_GLUE.sub(_code_point, found) if match["emoji"] else _code_point(match)
+    if match["emoji"]:
+        return found if _is_standard_emoji(found) else _EMOJI_GLUE.sub(lambda glue: _spell(glue[0]), found)
+    if match["gap"]:
+        ordinary = _ORDINARY_GAP.match(match.string, match.start())
+        return found if ordinary and ordinary.end() == match.end() else _spell(found)
+    if match["blank_lines"]:
+        return f"\n{_spell(found[2:])}\n"
+    return _spell(found)
 
 
-def _code_point(match: regex.Match[str]) -> str:
-    return f"<U+{ord(match[0]):04X}>"
+def _is_standard_emoji(sequence: str) -> bool:
+    """Each picture may carry one style selector, needed or not: keyboards and models add them freely."""
+    bare = _EMOJI_STYLE.sub("", sequence)
+    return "\ufe0f" not in bare and emoji.is_emoji(bare)
+
+
+def _spell(characters: str) -> str:
+    """Each character as its code point, and a run of the same one as its code point and a count."""
+    runs = ((ord(character), len(list(run))) for character, run in itertools.groupby(characters))
+    return "".join(f"<U+{code:04X}>" if count == 1 else f"<U+{code:04X}\u00d7{count}>" for code, count in runs)
 
 
 def take(escaped: str, room: int) -> str:

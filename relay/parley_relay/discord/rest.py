@@ -42,7 +42,7 @@ class Rest:
                 continue  # the pacer knows how long to wait
             pause = _FIRST_BACKOFF * 2**attempts
             attempts += 1
-            refused = failure.final or failure.status in (400, 401)
+            refused = failure.final or (failure.status in (400, 401) and not failure.passing)
             if refused or attempts == _ATTEMPTS or loop.time() + pause > deadline:
                 break
             await asyncio.sleep(pause)

@@ -6,6 +6,7 @@ from typing import Final
 from parley_shared import limits
 
 DEAD_CARD: Final = "This card was already closed. Whatever was decided on it stands."
+CLOSED_PART: Final = "-# (closed)"  # what is left of each earlier message of a long card
 NOT_YOURS: Final = "This card is not yours to decide. Nothing changed."
 UNKNOWN_BUTTON: Final = "Parley does not know that button. Nothing changed."
 REASON_TOO_LONG: Final = f"The limit for a reason is {limits.REASON_LENGTH:,} characters. Nothing was decided."

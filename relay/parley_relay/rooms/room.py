@@ -21,6 +21,7 @@ class _Job:
         self.question = wanted.question
         self.expiry = expiry
         self.accepted = asyncio.Event()
+        self.confined = False
         self.started = False
         self.finished = asyncio.Event()
         self.result: wire.Draft | wire.Failed | None = None
@@ -77,6 +78,7 @@ class Room:
         if (job := self._jobs.get(frame.ask)) is None:
             return
         if isinstance(frame, wire.Accepted):
+            job.confined = frame.confined
             job.accepted.set()
         elif job.started and job.result is None:
             job.result = frame
@@ -99,12 +101,13 @@ class Room:
         if not job.accepted.is_set():
             raise NoAnswer
 
-        if wanted.run_on == me and not job.started:
+        as_the_card_said = job.confined or not wanted.only_confined
+        if wanted.run_on == me and as_the_card_said and not job.started:
             job.started = True
             await self._link.send(wire.Run(wanted.key))
         if wanted.known == me:
             await self._wait(wanted.key, job, job.finished, timing.poll)
-        return bus.JobState(me, job.result)
+        return bus.JobState(me, job.result, job.confined)
 
     async def _offer(self, wanted: bus.Sync) -> _Job:
         self._discard(wanted.key)

@@ -7,6 +7,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from parley_relay.store.contacts import may_ask_sql
 from parley_relay.store.database import Database, Row
 from parley_shared.outcomes import Cause
 
@@ -99,7 +100,7 @@ class AskStore:
 
         False if the ask is no longer ours, has ended otherwise, or needs contact and lacks it.
         """
-        contact = "AND EXISTS (SELECT 1 FROM contacts WHERE account = asker AND contact = recipient)"
+        contact = f"AND {may_ask_sql('asker', 'recipient')}"
         rows = await self._db.write(
             f"""UPDATE asks SET ending = $3, running = $4
                 WHERE {_STILL_MINE} AND (ending IS NULL OR ending = $3) {contact if between_contacts else ""}
@@ -115,7 +116,8 @@ class AskStore:
         """Keeps only the ending, for a CLI that comes back late. False if either account is gone."""
         rows = await self._db.write(
             f"""UPDATE asks SET node = NULL, channel = NULL, messages = '', running = 0, ending = coalesce(ending, $3)
-                WHERE {_STILL_MINE} AND (SELECT count(*) FROM accounts WHERE id IN (asker, recipient)) = 2
+                WHERE {_STILL_MINE} AND EXISTS (SELECT 1 FROM accounts WHERE id = asker)
+                    AND EXISTS (SELECT 1 FROM accounts WHERE id = recipient)
                 RETURNING 1""",
             row.key,
             row.attempt,

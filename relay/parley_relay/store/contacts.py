@@ -7,6 +7,12 @@ _CONTACTS_OF = """SELECT id, username, avatar, dm_channel
                   FROM contacts JOIN accounts ON id = contact WHERE account = $1"""
 
 
+def may_ask_sql(asker: str, recipient: str) -> str:
+    """The SQL condition that the two, given as columns or parameters, are contacts or one existing account."""
+    return f"""(EXISTS (SELECT 1 FROM contacts WHERE account = {asker} AND contact = {recipient})
+                OR EXISTS (SELECT 1 FROM accounts WHERE id = {asker} AND id = {recipient}))"""
+
+
 class ContactStore:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -22,6 +28,9 @@ class ContactStore:
 
     async def connected(self, one: str, other: str) -> bool:
         return bool(await self._db.read("SELECT 1 FROM contacts WHERE account = $1 AND contact = $2", one, other))
+
+    async def may_ask(self, asker: str, recipient: str) -> bool:
+        return bool(await self._db.read(f"SELECT 1 WHERE {may_ask_sql('$1', '$2')}", asker, recipient))
 
     async def sever(self, one: str, other: str) -> None:
         await self._db.write("DELETE FROM contacts WHERE account IN ($1, $2) AND contact IN ($1, $2)", one, other)
