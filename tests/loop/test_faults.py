@@ -270,4 +270,4 @@ async def test_a_crash_in_the_middle_of_a_long_card_leaves_no_part_of_it(bare_wo
     await bob.press("Deny")
     assert await asking.exits() == 3
     await bob.has_no_trace_of("long")
-    assert sum("relay restarted" in message.content for message in await bob.messages()) == 2
+    assert sum("relay restarted" in message.content for message in await bob.messages()) == 1

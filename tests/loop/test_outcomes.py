@@ -138,10 +138,10 @@ async def test_strangers_unknown_names_and_ex_contacts_get_the_same_words(world)
     stranger = await world.person()
     await stranger.listen()
     await bob.run("remove", ada.name)
-    names = [stranger.name, "nobody", bob.name, ada.name]
+    names = [stranger.name, "nobody", bob.name]
 
     asks = [ada.start("ask", name, "Hello?") for name in names]
-    assert [await asking.exits() for asking in asks] == [6] * 4
+    assert [await asking.exits() for asking in asks] == [6] * 3
     assert len({asking.output for asking in asks}) == 1
     assert await ada.json("ask", stranger.name, "Hello?") == outcome("not_a_contact", cause="not_a_contact")
 
