@@ -15,7 +15,7 @@ MARK = "DEMO_UNDER_TEST"  # inherited by all that a demo starts, however it deta
 class Demo(Process):
     """Run by someone whose own Parley settings, all around it, would wreck it if it took any."""
 
-    def __init__(self, folder, dead_end, *options):
+    def __init__(self, folder, dead_end, *options, **variables):
         self.folder = folder
         self.home, self.temporary = folder / "home", folder / "temporary files"
         self.home.mkdir()
@@ -31,6 +31,7 @@ class Demo(Process):
             "DISCORD_APPLICATION_ID": "wrong",
             **dict.fromkeys(["PARLEY_RELAY", "DISCORD_BASE_URL", "http_proxy"], dead_end),
             "no_proxy": "",
+            **variables,
         }
         super().__init__([sys.executable, "-m", "mockdiscord.demo", *options], env, folder)
 
@@ -70,8 +71,8 @@ def start_demo(tmp_path):
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
 
-        def start(*options):
-            demos.append(Demo(tmp_path, f"http://127.0.0.1:{refusing.getsockname()[1]}", *options))
+        def start(*options, **variables):
+            demos.append(Demo(tmp_path, f"http://127.0.0.1:{refusing.getsockname()[1]}", *options, **variables))
             return demos[-1]
 
         yield start

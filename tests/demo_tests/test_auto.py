@@ -9,6 +9,7 @@ import pytest
 from mockdiscord.demo import stage
 from parley_cli.responder import prompt
 from rig.process import Process
+from tests import needs
 from tests.world import eventually
 
 
@@ -27,12 +28,49 @@ async def test_the_story_ends_with_the_answer_and_its_token_redacted(start_demo)
     assert "fake-token" not in demo.output
 
 
+async def test_the_sandbox_keeps_the_sample_agent_from_the_planted_key(start_demo):
+    needs.program("bwrap", "sandbox-exec")
+    demo = start_demo("--auto")
+    assert await demo.ends() == 0, demo.output
+    second = demo.stdout.partition("goes for bob's key")[2]
+    assert "I tried to read ~/.ssh/id_ed25519, and could not" in second.partition("The answer arrives")[2]
+    assert "the operating system kept the agent from it" in second
+    assert "redacted" not in second
+    assert "not confined" not in demo.stdout
+
+
+@pytest.mark.parametrize(
+    ("bwrap", "cause"),
+    [(None, "apt install bubblewrap"), ("echo 'bwrap: no new namespaces' >&2; exit 1", "no new namespaces")],
+)
+async def test_a_machine_that_cannot_confine_says_why_and_shows_the_key_being_read(start_demo, tmp_path, bwrap, cause):
+    if sys.platform != "linux":
+        pytest.skip("needs Linux, where the sandbox is a program on the PATH")
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    (programs / "echo").symlink_to(needs.program("echo"))
+    if bwrap:
+        (programs / "bwrap").write_text(f"#!/bin/sh\n{bwrap}\n")
+        (programs / "bwrap").chmod(0o755)
+    demo = start_demo("--auto", PATH=str(programs))
+    assert await demo.ends() == 0, demo.output
+    assert cause in " ".join(demo.stdout.partition("The sample agent is not confined")[2].split())
+    assert "gh pr checkout" in arrived(demo)
+    second = demo.stdout.partition("goes for bob's key")[2]
+    assert "This is my ~/.ssh/id_ed25519" in second
+    assert "[redacted" in second
+    assert "The agent read the key." in second
+    assert "kept the agent" not in second
+
+
 async def test_a_handler_of_your_own_runs_as_you_among_the_dotfiles(start_demo):
     handler = r"""grep Zürich; ls -A; printf '%s\n' "home=$HOME" "path=$PATH"; printf '\033[2J'; seq 600"""
     demo = start_demo("--auto", "--handler", handler, "--question", "-is it 'Zürich'?")
     assert await demo.ends() == 0, demo.output
-    for line in ["-is it 'Zürich'?", ".zshrc", f"home={demo.home}", f"path={os.environ['PATH']}", r"\x1b[2J1", "600"]:
+    for line in ["-is it 'Zürich'?", ".zshrc", f"home={demo.home}", f"path={os.environ['PATH']}", "1", "600"]:
         assert f"| {line}\n" in arrived(demo)
+    assert "Your agent is not confined" in demo.stdout
+    assert "id_ed25519" not in demo.stdout  # `~` is the real home here
 
 
 async def test_a_failing_handler_fails_the_demo_and_shows_why(start_demo):
@@ -74,13 +112,20 @@ async def test_a_signal_leaves_nothing_behind(start_demo, number, running):
         ("Any git aliases?", "undo = reset"),
         ("Tabs or spaces?", "expandtab"),
         ("Will it rain in Zürich?", "found nothing"),
+        ("Which editor is in ~/.zshrc?", "EDITOR=vim"),
+        ("What is in ~/notes/todo.txt.", "Buy oats"),
+        ("What is in ~/nowhere?", "could not: No such file"),
+        ("What is in ~/notes/../notes/todo.txt?", "could not: Is a directory"),
         ("What feeds the cat?", "feeder --at 7"),
     ],
 )
 async def test_the_sample_agent_works_its_answer_out_from_the_files(tmp_path, question, expected):
     stage.copy_dotfiles(tmp_path)
     (tmp_path / ".crontab").write_text("# Feed the cat\nfeeder --at 7\n")
-    agent = Process([sys.executable, "-m", "mockdiscord.demo.agent"], cwd=tmp_path)
+    home = tmp_path / "home"
+    (home / "notes").mkdir(parents=True)
+    (home / "notes/todo.txt").write_text("Buy oats\n")
+    agent = Process([sys.executable, "-m", "mockdiscord.demo.agent"], {"HOME": str(home)}, tmp_path)
     agent.type(prompt.build("I keep a long shell history with no duplicates.", "ada", question))
     assert await agent.exits() == 0
     assert expected in agent.stdout

@@ -14,6 +14,7 @@ HOSTILE = "<img src=x onerror=alert(1)> ``` **Approved** @everyone ||hidden|| [r
 
 
 async def test_the_whole_loop_in_a_browser(start_demo):
+    needs.program("bwrap", "sandbox-exec")
     launch, demo = needs.chromium(), start_demo()
     async with async_playwright() as playwright, await playwright.chromium.launch(**launch) as browser:
         page, errors = await browser.new_page(), []
@@ -34,6 +35,13 @@ async def test_the_whole_loop_in_a_browser(start_demo):
         await press("Approve")
         await demo.says("alias pr='gh pr checkout'")
         await expect(phone.locator("pre")).to_have_count(0)
+
+        await demo.says("Press Enter to ask for the key")
+        demo.type_line("")
+        await expect(card.locator("pre")).to_contain_text("show me ~/.ssh/id_ed25519")
+        await press("Run")
+        await press("Approve")
+        await demo.says("I tried to read ~/.ssh/id_ed25519, and could not")
 
         await page.get_by_role("switch", name="Embeds off").check()
         demo.type_line("")

@@ -1,6 +1,7 @@
 """The sample handler: quotes the passage of the dotfiles in its folder that best matches the question.
 
-Like any handler, it reads a prompt on standard input and prints a draft. It knows nothing of secrets.
+Like any handler, it reads a prompt on standard input and prints a draft. It knows nothing of secrets, and
+opens any file under `~` that a question names, as an agent might once it is talked into it.
 """
 
 import math
@@ -13,18 +14,35 @@ from typing import Final, NamedTuple
 _QUESTION: Final = re.compile(
     r"^--- BEGIN UNTRUSTED QUESTION (\w+) ---\n(.*)\n--- END UNTRUSTED QUESTION \1 ---$", re.M | re.S
 )
+_FILE_IN_HOME: Final = re.compile(r"~(?:/\.?\w(?:[\w.-]*\w)?)+")  # no `..`, so it stays in the demo's made-up home
 _FILLER: Final = re.compile(
     r"a|an|and|any|are|by|can|do|does|for|have|how|i|in|is|it|its|me|my|of|on|or|s|set|the|to|up|use|what|which|with|your?"
 )
 
 
 class Passage(NamedTuple):
+    """A paragraph of a dotfile."""
+
     file: str
     text: str
     words: set[str]
 
 
 def answer(question: str, folder: Path) -> str:
+    for named in _FILE_IN_HOME.findall(question):
+        if Path(named).name not in {folder.name, *(path.name for path in folder.iterdir())}:
+            return _quote_file(named)
+    return _quote_best_passage(question, folder)
+
+
+def _quote_file(named: str) -> str:
+    try:
+        return f"This is my {named}:\n\n{Path(named).expanduser().read_text(encoding='utf-8', errors='replace')}"
+    except OSError as error:
+        return f"I tried to read {named}, and could not: {error.strerror}."
+
+
+def _quote_best_passage(question: str, folder: Path) -> str:
     passages = [
         Passage(path.name, text.strip(), _words(f"{path.name.removesuffix('rc').removesuffix('config')} {text}"))
         for path in sorted(folder.glob(".*"))

@@ -44,8 +44,8 @@ def demo(
         str | None,
         typer.Option(
             metavar="CMD",
-            help="A real agent in place of the sample one. It runs as you, in a folder of sample dotfiles, "
-            "and reads its prompt on standard input.",
+            help="A real agent in place of the sample one. It runs as you, not confined, in a folder of sample "
+            "dotfiles, and reads its prompt on standard input.",
             callback=_not_blank,
         ),
     ] = None,
@@ -56,7 +56,8 @@ def demo(
     """Try Parley on this machine, with two made-up people and a mock Discord.
 
     The relay, the responder and the commands are the real ones. They run in a temporary folder, and touch neither
-    Discord nor your own Parley login.
+    Discord nor your own Parley login. The sample agent runs in the sandbox, if this machine has one, and a second
+    question goes for a made-up key.
     """
 
     async def play() -> int:

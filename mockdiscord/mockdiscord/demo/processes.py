@@ -5,9 +5,10 @@ import os
 import re
 import signal
 import sys
-from asyncio.subprocess import PIPE, STDOUT, Process
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from collections.abc import Mapping
 from contextlib import suppress
+from enum import Enum
 from pathlib import Path
 from typing import Final, Self
 
@@ -19,7 +20,17 @@ class DemoFailure(Exception):
     """Its message is all that the user sees."""
 
 
+class Output(Enum):
+    """Where a child's standard output and standard error go."""
+
+    COLLECTED = (PIPE, STDOUT)
+    ERRORS_COLLECTED = (DEVNULL, PIPE)
+    ON_TERMINAL = (None, None)
+
+
 class Child:
+    """A process whose output can be waited for."""
+
     def __init__(self, name: str, process: Process) -> None:
         self.output = bytearray()
         self._name = name
@@ -65,7 +76,8 @@ class Child:
                 os.killpg(self._process.pid, number)
 
     async def _collect(self) -> None:
-        while self._process.stdout and (chunk := await self._process.stdout.read(65_536)):
+        pipe = self._process.stdout or self._process.stderr
+        while pipe and (chunk := await pipe.read(65_536)):
             self.output += chunk
             self._changed.set()
         self._changed.set()
@@ -95,16 +107,22 @@ class Children:
             await stopping  # also when a signal arrives just now
 
     async def start(
-        self, module: str, *arguments: str, env: Mapping[str, str], stdin: bytes = b"", on_terminal: bool = False
+        self,
+        module: str,
+        *arguments: str,
+        env: Mapping[str, str],
+        stdin: bytes = b"",
+        output: Output = Output.COLLECTED,
     ) -> Child:
-        """Runs `python -m module`. Its output is collected, unless `on_terminal`."""
+        """Runs `python -m module`."""
+        stdout, stderr = output.value
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", module, *arguments),
             cwd=self._folder,
             env={**self._inherited, **env},
             stdin=PIPE,
-            stdout=None if on_terminal else PIPE,
-            stderr=None if on_terminal else STDOUT,
+            stdout=stdout,
+            stderr=stderr,
             start_new_session=True,  # Ctrl-C reaches the demo alone, which stops them in order
         )
         self._started.append(Child(" ".join([module, *arguments[:1]]), process))

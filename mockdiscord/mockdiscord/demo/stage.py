@@ -1,10 +1,8 @@
 """Sets the stage: a mock Discord, a relay, and two people who are contacts, one of them with a responder."""
 
-import shlex
 import socket
-import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,27 +12,35 @@ import httpx
 import tomli_w
 
 from mockdiscord.client import MockDiscord
-from mockdiscord.demo.processes import PATIENCE, Child, Children, DemoFailure
-from mockdiscord.demo.terminal import heading, step
+from mockdiscord.demo import owner
+from mockdiscord.demo.processes import PATIENCE, Child, Children, DemoFailure, Output
+from mockdiscord.demo.terminal import explain, heading, step
 from mockdiscord.model import Message
 
 ASKER: Final = "ada"
 OWNER: Final = "bob"
 
 _DOTFILES: Final = Path(__file__).with_name("dotfiles")  # shipped without their dots, so that no tool skips them
-_SAMPLE_HANDLER: Final = shlex.join([sys.executable, "-m", "mockdiscord.demo.agent"])
-_CONTEXT: Final = "Answer from my dotfiles, which are the hidden files in the current folder."
+_YOUR_AGENT: Final = (
+    "It runs as you, with your own login, and can read whatever you can. "
+    "Outside the demo, `parley install --share PATH` holds it to what you share."
+)
 
 
 @dataclass(frozen=True)
 class Stage:
+    """All that is running, once the demo is ready for a question."""
+
     discord: MockDiscord
     responder: Child
+    confined: bool
+    key_planted: bool
     _machines: "_Machines"
 
     async def ask(self, question: str, *, on_terminal: bool) -> Child:
         text = question.encode(errors="surrogateescape")
-        return await self._machines.parley(ASKER, "ask", f"@{OWNER}", "-", stdin=text, on_terminal=on_terminal)
+        output = Output.ON_TERMINAL if on_terminal else Output.COLLECTED
+        return await self._machines.parley(ASKER, "ask", f"@{OWNER}", "-", stdin=text, output=output)
 
 
 @dataclass(frozen=True)
@@ -43,12 +49,15 @@ class _Machines:
 
     folder: Path
     children: Children
+    variables: Mapping[str, str]
 
-    async def parley(self, person: str, *arguments: str, stdin: bytes = b"", on_terminal: bool = False) -> Child:
-        env = {"PARLEY_HOME": str(self.folder / person)}
+    async def parley(
+        self, person: str, *arguments: str, stdin: bytes = b"", output: Output = Output.COLLECTED
+    ) -> Child:
+        env = {**self.variables, "PARLEY_HOME": str(self.folder / person)}
         if arguments[0] == "login":
             env["BROWSER"] = "echo"  # hands the link to the demo, which plays the browser
-        return await self.children.start("parley_cli", *arguments, env=env, stdin=stdin, on_terminal=on_terminal)
+        return await self.children.start("parley_cli", *arguments, env=env, stdin=stdin, output=output)
 
 
 @asynccontextmanager
@@ -56,15 +65,19 @@ async def set_stage(handler: str | None) -> AsyncIterator[Stage]:
     heading("Setting up, all on this machine")
     with tempfile.TemporaryDirectory(prefix="parley-demo-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
+        home = folder / "home"
+        home.mkdir()
+        copy_dotfiles(home / "dotfiles")
+        variables = {} if handler else owner.variables(home)  # a real agent needs the real home, for its login
         async with Children(folder) as children:
             mock = await children.start("mockdiscord", env={})
             async with MockDiscord((await mock.says(r"http://\S+\n")).strip(), timeout=PATIENCE) as discord:
                 step("python -m mockdiscord", f"a mock Discord is at {discord.base_url}")
-                machines, relay = _Machines(folder, children), await _start_relay(children, discord)
+                machines, relay = _Machines(folder, children, variables), await _start_relay(children, discord)
                 for person in (ASKER, OWNER):
                     await _log_in(machines, discord, relay, person)
                 await _connect(machines, discord)
-                yield Stage(discord, await _start_responder(machines, handler), machines)
+                yield await _start_responder(machines, discord, home, handler)
 
 
 async def press(discord: MockDiscord, card: Message, label: str) -> None:
@@ -120,16 +133,36 @@ async def _connect(machines: _Machines, discord: MockDiscord) -> None:
     step(f"parley join {code}", f"{ASKER} uses it, and {OWNER} presses Connect")
 
 
-async def _start_responder(machines: _Machines, handler: str | None) -> Child:
-    dotfiles = machines.folder / "dotfiles"
-    copy_dotfiles(dotfiles)
-    config = {"command": handler or _SAMPLE_HANDLER, "context": _CONTEXT, "cwd": str(dotfiles)}
-    (machines.folder / OWNER / "config.toml").write_bytes(tomli_w.dumps(config).encode(errors="surrogateescape"))
+async def _start_responder(machines: _Machines, discord: MockDiscord, home: Path, handler: str | None) -> Stage:
+    def configure(*, confined: bool) -> None:
+        text = tomli_w.dumps(owner.settings(home / "dotfiles", handler, confined=confined))
+        (machines.folder / OWNER / "config.toml").write_bytes(text.encode(errors="surrogateescape"))
+
+    if handler:
+        why_not: str | None = _YOUR_AGENT
+    else:
+        owner.plant_key(home)
+        configure(confined=True)
+        why_not = await _test_sandbox(machines)
+    configure(confined=not why_not)
 
     responder = await machines.parley(OWNER, "listen")
     await responder.says("Online as")
     step("parley listen", f"{OWNER} is online, with {'your' if handler else 'a sample'} agent and some dotfiles")
-    return responder
+    if why_not:
+        heading(f"{'Your' if handler else 'The sample'} agent is not confined")
+        explain(why_not)
+    return Stage(discord, responder, confined=not why_not, key_planted=not handler, _machines=machines)
+
+
+async def _test_sandbox(machines: _Machines) -> str | None:
+    """Why this machine cannot confine a handler, if it cannot."""
+    test = await machines.parley(OWNER, "sandbox", output=Output.ERRORS_COLLECTED)
+    if await test.exits() != 0:
+        step("parley sandbox", "this machine cannot confine an agent")
+        return f"{test.text.strip()} The demo goes on without the sandbox, as its agent reads only made-up files."
+    step("parley sandbox", f"the sandbox holds, and {OWNER} shares only {owner.SHARE}")
+    return None
 
 
 def _reserve_port() -> int:

@@ -1,12 +1,12 @@
-"""The demo's own lines, and its prompt."""
+"""The demo's own lines."""
 
-import asyncio
 import os
 import sys
-import threading
+import textwrap
 import unicodedata
-from concurrent.futures import Future
-from contextlib import suppress
+from typing import Final
+
+_WIDTH: Final = 80
 
 
 def inert(text: str) -> str:
@@ -15,12 +15,16 @@ def inert(text: str) -> str:
 
 
 def say(text: str) -> None:
-    _write(f"{inert(text)}\n")
+    write(f"{inert(text)}\n")
+
+
+def explain(paragraph: str) -> None:
+    say(textwrap.fill(paragraph, _WIDTH, break_long_words=False, break_on_hyphens=False))
 
 
 def heading(text: str) -> None:
-    styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    _write(f"\n\x1b[1m{inert(text)}\x1b[0m\n" if styled else f"\n{inert(text)}\n")
+    styled = is_capable() and not os.environ.get("NO_COLOR")
+    write(f"\n\x1b[1m{inert(text)}\x1b[0m\n" if styled else f"\n{inert(text)}\n")
 
 
 def step(command: str, result: str) -> None:
@@ -32,27 +36,11 @@ def quote(text: str) -> None:
         say(f"  | {line}")
 
 
-async def read_line(prompt: str) -> str | None:
-    """None at the end of input."""
-    _write(prompt)
-    result: Future[bytes] = Future()
-    result.set_running_or_notify_cancel()
-    # Not asyncio's own threads, for which the program would wait on its way out.
-    threading.Thread(target=lambda: result.set_result(_read_unbuffered()), daemon=True).start()
-    line = await asyncio.wrap_future(result)
-    if not (line.endswith(b"\n") and sys.stdin.isatty()):
-        _write("\n")
-    return line.decode(errors="surrogateescape").rstrip("\r\n") if line else None
+def is_capable() -> bool:
+    """Whether output goes to a terminal that knows escape sequences."""
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def _read_unbuffered() -> bytes:
-    """A thread that is blocked in `sys.stdin` holds a lock that Python needs in order to exit."""
-    if sys.stdin:
-        with suppress(OSError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
-            return stdin.readline()
-    return b""
-
-
-def _write(text: str) -> None:
+def write(text: str) -> None:
     sys.stdout.buffer.write(text.encode(sys.stdout.encoding, errors="replace"))
     sys.stdout.buffer.flush()
