@@ -12,7 +12,9 @@ from urllib.parse import unquote
 from parley_cli.responder.redaction import kinds
 
 _SECRET_WORDS: Final = ("key", "token", "secret", "password", "passwd", "passphrase", "credential", "cookie")
-_SHORT_SECRET_WORDS: Final = frozenset({"pass", "pwd", "pw", "pat", "auth", "authorization", "bearer", "psk"})
+_SHORT_SECRET_WORDS: Final = frozenset(
+    {"pass", "pwd", "pw", "pat", "auth", "authorization", "bearer", "psk", "access", "refresh", "credentials"}
+)
 # After a secret word, one of these makes the name describe a secret, as in `TOKEN_TYPE` or `API_KEY_HELPER`.
 _DESCRIBING_WORDS: Final = frozenset(
     {"type", "mode", "method", "provider", "store", "name", "id", "file", "path", "dir", "url", "uri", "endpoint"}
@@ -23,7 +25,7 @@ _SHORTEST: Final = 6
 # What local models' clients are given, because they insist on some key.
 _STAND_INS: Final = frozenset({"ollama", "lm-studio", "lmstudio", "not-needed", "unused", "placeholder", "disabled"})
 
-_PATH_OR_URL: Final = re.compile(r"~?/[a-z.][\w.-]*(?:/|$)|~/|\.\.?/|/Users/|[a-z][a-z0-9+.-]*://")
+_PATH_OR_URL: Final = re.compile(r"(?:~|\.\.?|/[a-z]{3,}|/Users|/Volumes|/Library)/|[a-z][a-z0-9+.-]*://")
 _URL_PASSWORD: Final = re.compile(r"(?:^|://)[^\s/:]*:([^\s/]+)@")
 _HEADER: Final = re.compile(r"(?m)^([\w-]+): *(\S.*?)\r?$")
 _ASSIGNMENT: Final = re.compile(r"""(?:export +)?([\w.-]+) *= *(?!=|$)(?:"(.*)"|'(.*)'|(\S+))(?:\s+#.*)?""")
@@ -57,14 +59,12 @@ def _within(name: str, value: object) -> Iterator[str]:
             yield from _within(name, inner)
     elif isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
-            parsed = json.loads(value)
+            yield from list(_within(name, json.loads(value)))
         except (ValueError, RecursionError):
             # JSON with comments, or a file caught half written, still holds its secrets in quotes.
             for key, inner in re.findall(r'"([^"\n]*)"\s*:\s*"([^"\n]*)', value):
                 yield from _within_text(key, inner)
             yield from _within_text(name, value.strip())
-        else:
-            yield from _within(name, parsed)
     elif isinstance(value, str):
         yield from _within_text(name, value.strip())
 
