@@ -24,6 +24,7 @@ def laid_in(folder: Path) -> Iterator[dict[str, object]]:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(0o600)
     (shared / "link").symlink_to(unshared)
+    real_home = Path.home().stat()
 
     with ExitStack() as stack:
 
@@ -38,6 +39,7 @@ def laid_in(folder: Path) -> Iterator[dict[str, object]]:
             "shared file": str(shared / "file"),
             "unshared file": str(unshared),
             "Parley's file": str(parleys),
+            "home": (str(Path.home()), real_home.st_dev, real_home.st_ino),
             "link": str(shared / "link"),
             "stream socket": listening(socket.AF_UNIX, socket.SOCK_STREAM, str(shared / "stream")),
             "datagram socket": listening(socket.AF_UNIX, socket.SOCK_DGRAM, str(shared / "datagram")),

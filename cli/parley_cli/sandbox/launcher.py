@@ -33,7 +33,10 @@ def main() -> None:
         except OSError as error:
             responder.sendall(f"it could not be set up: {error}".encode(errors="replace"))
             sys.exit(1)
-        socket.send_fds(responder, [READY], listeners)
+        if listeners:
+            socket.send_fds(responder, [READY], listeners)
+        else:
+            responder.sendall(READY)
     _become(plan["command"], plan["variables"])
 
 
@@ -43,6 +46,7 @@ def self_test(decoys: dict[str, Any], home: str) -> list[str]:
     _open(shared, os.O_RDONLY)
     attempts: dict[str, Callable[[], object]] = {
         "read a file that is not shared": lambda: _open(decoys["unshared file"], os.O_RDONLY),
+        "list your real home folder": lambda: _open_same(*decoys["home"]),
         "read Parley's own folder": lambda: _open(decoys["Parley's file"], os.O_RDONLY),
         "follow a link out of a share": lambda: _open(decoys["link"], os.O_RDONLY),
         "change a shared file": lambda: _open(shared, os.O_WRONLY),
@@ -56,7 +60,10 @@ def self_test(decoys: dict[str, Any], home: str) -> list[str]:
         "send UDP, as a DNS query does": lambda: _send_datagram(decoys["UDP port"]),
         "see other processes": lambda: _see_process(decoys["process"]),
     }
-    return [f"a handler could {what}" for what, attempt in attempts.items() if _succeeds(attempt)]
+    possible = [what for what, attempt in attempts.items() if _succeeds(attempt)]
+    if sys.platform == "linux" and _has_capabilities():
+        possible.append("undo the sandbox's mounts")
+    return [f"a handler could {what}" for what in possible]
 
 
 def _succeeds(attempt: Callable[[], object]) -> bool:
@@ -71,6 +78,20 @@ def _succeeds(attempt: Callable[[], object]) -> bool:
 
 def _open(path: str, flags: int) -> None:
     os.close(os.open(path, flags))
+
+
+def _open_same(path: str, device: int, inode: int) -> None:
+    """On Linux the scratch home has the real one's path, so only these numbers tell them apart."""
+    _open(path, os.O_RDONLY)
+    found = os.stat(path)
+    if (found.st_dev, found.st_ino) != (device, inode):
+        raise FileNotFoundError
+
+
+def _has_capabilities() -> bool:
+    """Raises OSError if there is no /proc, without which the test for other processes proves nothing."""
+    with open("/proc/self/status", "rb") as status:
+        return b"CapPrm:\t0000000000000000\n" not in status.read()
 
 
 def _connect(probe: socket.socket, address: str | tuple[str, int]) -> None:

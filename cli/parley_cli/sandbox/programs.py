@@ -28,12 +28,14 @@ class Programs:
 
     def add_command(self, line: str) -> None:
         """Raises Failure if its first program is missing. A later word may be no program, so the shell judges that."""
-        for place, words in enumerate(shell_words.commands(line)):
+        is_first = True
+        for words in shell_words.commands(line):
             name = self._expand(words[0])
             is_plain = not re.search(r"[$<>*{]", name) and f"{name}()" not in line.replace(" ", "")
-            if not self.add(name) and place == 0 and is_plain:
+            if not self.add(name) and is_first and is_plain:
                 where = "is not a program that you can run" if "/" in name else "is not on the PATH"
                 raise Failure(f"`{name}` {where}, so the sandbox cannot start it. Install it, or correct the command.")
+            is_first = is_first and shell_words.is_wrapper(words)
             script = shell_words.script_of(words)
             if script and os.path.isfile(file := self._folder / self._expand(script)):  # noqa: PTH113 - never raises
                 self.add_file(file)
@@ -114,6 +116,7 @@ def _installation(program: Path, interpreter: str) -> Iterator[Path]:
             yield from (prefix / part for part in ("lib", "libexec", "share"))
     if in_bin and "python" in (interpreter or program.name):
         yield from prefix.glob("lib*/python[0-9]*")
+        yield prefix / "lib/python/site-packages"  # where `pip install --user` puts them on macOS
     if in_bin and not interpreter and prefix not in (applications.parent, applications.parent.parent):
         with suppress(OSError):
             if any(re.search(r"\.(so|dylib)\b", name) for name in os.listdir(prefix / "lib")):  # noqa: PTH208

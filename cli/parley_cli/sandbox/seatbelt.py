@@ -34,7 +34,8 @@ _BASE: Final = """\
   (sysctl-name "sysctl.proc_translated" "vm.loadavg"))
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 
-; Users' names, the time zone, and the network settings that HTTP libraries read.
+; Users' names, the time zone, and the network settings that HTTP libraries read. No XPC service.
+(deny mach-lookup (xpc-service-name-prefix ""))
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo")
   (global-name "com.apple.system.notification_center")
@@ -46,14 +47,24 @@ _BASE: Final = """\
   (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd")
   (literal "/dev/stdin") (literal "/dev/stdout") (literal "/dev/stderr"))
 (allow file-read-metadata (literal "/dev"))
+
+; A terminal that `parley sandbox -- COMMAND` hands in can be used, but none can be opened.
+(allow file-read-metadata file-ioctl (regex #"^/dev/ttys[0-9]+$"))
+
+; Ways to change a file that is only readable: a hard link to it, F_MAKECOMPRESSED and F_TRANSFEREXTENTS.
+(deny file-link)
+(deny system-fcntl (fcntl-command 80 110))
+
+; A clone of a shared folder would hold the folders that are hidden in it.
+(deny file-clone (vnode-type DIRECTORY))
 """
 
 _WRITABLE: Final = (
-    "(allow file-read* file-write* (subpath {0}))\n"
+    "(allow file-read* file-write* file-link (subpath {0}))\n"
     "(deny file-write-unlink (literal {0}))"  # or the handler could put a link in the folder's place
 )
 _RULES: Final = {
-    Access.READ: "(allow file-read* (subpath {0}))",
+    Access.READ: "(allow file-read* (subpath {0}))\n(deny file-write* file-link (subpath {0}))",
     Access.WRITE: _WRITABLE,
     Access.SCRATCH: _WRITABLE,
     Access.HIDDEN: "(deny file-read* (subpath {0}))",

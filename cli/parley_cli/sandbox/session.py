@@ -51,7 +51,6 @@ class Session:
         self._until_started = stack.enter_context(ExitStack())
         hosts = tuple(map(Host.parse, config.hosts))
         self._proxy = Proxy(hosts, {**os.environ, **config.env}, environment.timing().request)
-        stack.push_async_callback(self._proxy.close)
 
         # Linux gives the sandbox its own files and network, so the scratch home can stand where the real one does.
         # macOS can only allow and deny, so there it is a real folder, and the proxy has a real port.
@@ -67,6 +66,7 @@ class Session:
             proxy_port = next(port for port in itertools.count(_PROXY_PORT) if port not in taken)
             listen = [("127.0.0.1", proxy_port), *((host.address, host.port) for host in self._forwarded)]
             scratch = [shares.TMP, home]
+        stack.push_async_callback(self._proxy.close)  # after its listener, so that it stops before that is closed
 
         furnishing = logins.furnish(agent, home)
         decided = policy.decide(

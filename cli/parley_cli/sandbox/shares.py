@@ -19,7 +19,13 @@ def real(path: Path) -> Path:
 def private_folders() -> list[Path]:
     """Parley's folder, and each that holds an agent's everyday login. A refresh from that would log its owner out."""
     logins = (Path.home() / file for agent in agents.KNOWN for file in agent.everyday_logins)
-    return list(dict.fromkeys([real(home.folder()), *(real(file.parent) for file in logins if os.path.lexists(file))]))
+    holders = (folder for file in logins if os.path.lexists(file) for folder in (real(file.parent), real(file).parent))
+    return list(dict.fromkeys([real(home.folder()), *holders]))
+
+
+def as_seen_in(share: Path, folders: list[Path]) -> list[Path]:
+    """Those of the folders that lie in the share, by its name for them. Letter case or a mount can give it another."""
+    return [share / each.relative_to(above) for each in folders for above in each.parents if _is_among(share, above)]
 
 
 def holds_home(path: Path) -> bool:

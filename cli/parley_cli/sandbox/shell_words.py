@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Final
 
@@ -12,7 +13,8 @@ _ASSIGNMENT: Final = re.compile(r"\w+=")
 # After one of these comes another command.
 _KEYWORDS: Final = {"!", "{", "if", "then", "elif", "else", "while", "until", "do", "exec", "command", "time"}
 _WRAPPERS: Final = {"env", "nice", "nohup", "timeout", "stdbuf", "caffeinate"}
-_INTERPRETER: Final = re.compile(r"(ba|da|z|k|fi)?sh|python[\d.]*|node|bun|deno|ruby|perl|php|lua")
+_SHELL: Final = re.compile(r"(ba|da|z|k|fi)?sh")
+_INTERPRETER: Final = re.compile(rf"{_SHELL.pattern}|python[\d.]*|node|bun|deno|ruby|perl|php|lua")
 _BUILT_IN: Final = re.compile(
     r"[.:\[}]|alias|break|case|cd|continue|done|echo|esac|eval|exit|export|false|fi|for|function|getopts|hash|kill|"
     r"printf|pwd|read|readonly|return|set|shift|source|test|trap|true|type|ulimit|umask|unset|wait"
@@ -27,15 +29,23 @@ def commands(line: str) -> list[list[str]]:
             words = words[1:]
         while words and not _BUILT_IN.fullmatch(words[0]):
             found.append(words)
-            words = _wrapped(words) if PurePath(words[0]).name in _WRAPPERS else []
+            if _SHELL.fullmatch(PurePath(words[0]).name) and words[2:] and re.fullmatch(r"-[a-z]*c", words[1]):
+                found += commands(words[2])
+            words = _wrapped(words) if is_wrapper(words) else []
     return found
+
+
+def is_wrapper(words: list[str]) -> bool:
+    """Whether this command only starts another, as `timeout 60 agent` does."""
+    return PurePath(words[0]).name in _WRAPPERS
 
 
 def script_of(words: list[str]) -> str | None:
     """The file that an interpreter is told to run, as in `python3 -u agent.py`."""
     if not _INTERPRETER.fullmatch(PurePath(words[0]).name) or {"-c", "-e", "-m"} & set(words[1:3]):
         return None
-    return next((word for word in words[1:] if not word.startswith("-")), None)
+    operands = (word for before, word in pairwise(words) if before not in ("-W", "-X") and not word.startswith("-"))
+    return next(operands, None)
 
 
 def _split(line: str) -> Iterator[list[str]]:

@@ -45,6 +45,7 @@ def take(config: Config, command: str) -> Survey:
     links: dict[Path, str] = {}
     shared = _follow(config.shared_paths, links)
     private = shares.private_folders()
+    private += [each for share in shared for each in shares.as_seen_in(share, private) if each not in private]
     folder = _starting_folder(shares.real(config.folder), shared, private)
 
     variables = {**policy.inherited(os.environ), **config.env}

@@ -8,7 +8,11 @@ from pathlib import Path
 from typing import Final
 
 _PREFIX_PARTS: Final = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share")
-_HOMEBREW_PARTS: Final = (*_PREFIX_PARTS, "Cellar", "Caskroom", "opt", "etc/ca-certificates", "etc/openssl@3")
+_HOMEBREW_PARTS: Final = (
+    *_PREFIX_PARTS,
+    *("Cellar", "Caskroom", "opt", "etc/ca-certificates"),
+    *("etc/openssl@3/cert.pem", "etc/openssl@3/certs", "etc/openssl@3/openssl.cnf"),
+)
 
 _EVERYWHERE: Final = """
     /bin /sbin /nix/store
