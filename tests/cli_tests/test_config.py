@@ -1,6 +1,8 @@
 """config.toml as people save and type it: the same settings as a clean file, or a message that names the cause."""
 
+import os
 import re
+from pathlib import Path
 
 import pytest
 import tomli_w
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from parley_cli.errors import Failure
 from parley_cli.responder import config
+from parley_cli.sandbox.hosts import Host
 
 CLEAN = '''\
 # Bob's agent
@@ -162,6 +165,82 @@ def test_damage_gives_settings_or_a_message(load, position, junk):
         assert load(whole[:position] + junk + whole[position:]).command
     except Failure as failure:
         assert re.search(r"line \d+|`.*`|UTF-8", str(failure), re.DOTALL)
+
+
+@pytest.fixture
+def load_shared(load, tmp_path, monkeypatch):
+    """A home folder apart from Parley's, with things to share and things that cannot be."""
+    home = tmp_path.with_name(f"{tmp_path.name}-home")
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("dotfiles/zshrc", ".codex/auth.json"):
+        (home / name).parent.mkdir(parents=True)
+        (home / name).touch()
+    for name, target in {"everything": home, "dangling": "gone", "loop": "loop", "parley": tmp_path}.items():
+        (home / name).symlink_to(target)
+    os.mkfifo(home / "pipe")
+    return lambda lines: load(f'command = "agent"\n{lines}\n'.replace("@HOME", str(home)))
+
+
+@pytest.mark.parametrize(
+    "value",
+    ['"~/dotfiles"', '["dotfiles"]', '["$HOME/dotfiles/"]', '[\n  " ${HOME}/dotfiles ",\n]', "['@HOME/dotfiles']"],
+)
+def test_a_share_is_typed_as_cwd_is(load_shared, value):
+    assert load_shared(f"share = {value}").shared_paths == [Path.home() / "dotfiles"]
+
+
+def test_an_empty_share_confines_and_a_missing_one_does_not(load_shared):
+    assert load_shared("share = []").confined
+    assert not load_shared("").confined
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("API.Example.com.", "api.example.com:443"),
+        (" localhost:11434 ", "localhost:11434"),
+        ("[0:0::1]:8080", "[::1]:8080"),
+        ("bücher.example", "xn--bcher-kva.example:443"),
+    ],
+)
+def test_a_host_has_port_443_unless_given(load_shared, typed, meant):
+    (host,) = load_shared(f'share = []\nhosts = "{typed}"').hosts
+    assert str(Host.parse(host)) == meant
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        *((f'share = "{path}"', "holds all of your home folder") for path in ("~", "/", "~/..", "~/everything")),
+        ('share = ["~/dotfiles", "~/dotfile"]', "dotfile, which does not exist"),
+        ('share = "~/dangling"', "dangling, which is a link to nothing"),
+        ('share = "~/loop"', "loop, which cannot be read"),
+        ('share = "~/pipe"', "pipe, which is neither a file nor a folder"),
+        ('share = "/dev"', "would show other programs at work"),
+        ('share = "~/parley/config.toml"', "is in Parley's own folder"),
+        ('share = "~/.codex"', "holds an agent's everyday login"),
+        ('share = "~/.codex/auth.json"', "is an agent's everyday login"),
+        *((f"share = {value}", "`share` must be a list") for value in ('""', '[" "]', "false", "[1]", '[["a"]]')),
+        ('[env]\nshare = "~/dotfiles"', "Move that line above [env]"),
+        ('shares = "~/dotfiles"', "Did you mean `share`?"),
+        ("hosts = []", "`hosts` limits nothing without `share`"),
+        *(
+            (f'share = []\nhosts = ["{host}"]', f'holds "{host}", which is not a host')
+            for host in (
+                "https://a.test",
+                "a.test/v1",
+                "*.a.test",
+                "a.test:0",
+                "a.test:x",
+                "b@a.test",
+                "a.test, b.test",
+            )
+        ),
+    ],
+)
+def test_a_share_or_host_that_cannot_be_used_is_named(load_shared, lines, message):
+    with pytest.raises(Failure, match=re.escape(message)):
+        load_shared(lines)
 
 
 async def test_listen_exits_1_and_names_the_line(world):

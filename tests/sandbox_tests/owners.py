@@ -1,0 +1,155 @@
+"""Someone with a made-up home folder, who runs handlers: the user who runs the tests, or an unprivileged one."""
+
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import pytest
+import tomli_w
+
+import parley_cli
+import parley_shared
+from parley_cli.responder import config, handler
+from parley_cli.sandbox import logins, survey
+from rig.process import PATIENCE
+from tests import needs
+
+ON_LINUX = sys.platform == "linux"
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+RESPONDER = Path(__file__).with_name("responder.py")
+USERS = ["root", "nobody"] if os.getuid() == 0 else ["user"]
+
+linux_only = pytest.mark.skipif(not ON_LINUX, reason="holds only on Linux")
+
+
+class Account(NamedTuple):
+    """How to run `responder.py` as some user."""
+
+    python: str
+    responder: Path
+    switch: dict  # arguments for Popen
+
+
+@contextmanager
+def open_folder():
+    """pytest's own folders are closed to other users, and too deep for a Unix socket's name."""
+    folder = Path(tempfile.mkdtemp(prefix="owner-", dir="/tmp")).resolve()
+    folder.chmod(0o755)
+    try:
+        yield folder
+    finally:
+        logins.remove_tree(folder)
+
+
+@contextmanager
+def account_of(user):
+    """Our Python and our clone may be closed to `nobody`, who gets a copy of the code and any Python that runs it."""
+    if ON_LINUX:
+        needs.program("bwrap")
+    if user != "nobody":
+        yield Account(sys.executable, RESPONDER, {})
+        return
+    entry = pwd.getpwnam(user)
+    switch = {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": []}
+    with open_folder() as folder:
+        for package in (parley_cli, parley_shared, msgspec):
+            shutil.copytree(package.__path__[0], folder / package.__name__)
+        shutil.copy(RESPONDER, folder)
+        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+        name = f"python3.{sys.version_info.minor}"
+        for python in (str(survey.python()), f"/usr/bin/{name}", f"/usr/local/bin/{name}"):
+            with suppress(OSError, subprocess.CalledProcessError):
+                subprocess.run([python, "-c", "import responder"], cwd=folder, env={}, check=True, **switch)
+                break
+        else:
+            pytest.skip(f"needs a {name} that the user nobody can run")
+        yield Account(python, folder / RESPONDER.name, switch)
+
+
+class Owner:
+    """`folder` holds the home folder, and stands for the rest of the disk."""
+
+    def __init__(self, folder, account):
+        self.folder, self.account, self.home = folder, account, folder / "home"
+        self.variables = {"HOME": str(self.home), "PATH": SYSTEM_PATH, "PARLEY_HOME": str(self.home / ".parley")}
+        self.python = os.path.realpath(account.python) if account.switch else str(survey.python())
+        self.write("dotfiles/zshrc", "shared\n")
+
+    def write(self, name, text="planted\n"):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def program(self, name, text):
+        path = self.write(name, text)
+        path.chmod(0o755)
+        return path
+
+    def link(self, name, target):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(target)
+        return path
+
+    def configure(self, command, **settings):
+        settings = {"command": command, "share": ["~/dotfiles"], "timeout": PATIENCE, **settings}
+        self.write(Path(self.variables["PARLEY_HOME"], config.FILE), tomli_w.dumps(settings))
+
+    def start(self, *weakenings, under=(), **options):
+        """A responder in a process of its own, as this owner's user. The prompt is that process's id."""
+        if switch := self.account.switch:
+            subprocess.run(["chown", "-hR", f"{switch['user']}:{switch['group']}", self.folder], check=True)
+        command = [*under, self.account.python, self.account.responder, *weakenings]
+        return subprocess.Popen(command, env=self.variables, cwd="/", stdout=subprocess.PIPE, **switch, **options)
+
+    def result(self, *weakenings, **options):
+        return result_of(self.start(*weakenings, **options))
+
+    def lines(self, *weakenings, **options):
+        result = self.result(*weakenings, **options)
+        assert "draft" in result, result
+        return result["draft"].splitlines()
+
+    async def ask(self, command, **settings):
+        """The draft, from a handler that this process runs. For the `me` fixture."""
+        self.configure(command, **settings)
+        return await handler.run(config.load(), "")
+
+
+def result_of(responder):
+    with responder:
+        return json.loads(responder.communicate(timeout=2 * PATIENCE)[0])
+
+
+@pytest.fixture(scope="session", params=USERS)
+def account(request):
+    with account_of(request.param) as found:
+        yield found
+
+
+@pytest.fixture
+def owner(account):
+    with open_folder() as folder:
+        yield Owner(folder, account)
+
+
+@pytest.fixture
+def me(monkeypatch):
+    """An owner whose variables are this process's own."""
+    with account_of("user") as found, open_folder() as folder:
+        made = Owner(folder, found)
+        for name in list(os.environ):
+            if name.lower().endswith("_proxy"):
+                monkeypatch.delenv(name)
+        for name, value in made.variables.items():
+            monkeypatch.setenv(name, value)
+        yield made

@@ -1,0 +1,205 @@
+"""The policy and both back ends, on generated paths: no name changes a rule's meaning."""
+
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from parley_cli.responder import config
+from parley_cli.sandbox import bubblewrap, machine, policy, seatbelt, session
+from parley_cli.sandbox.hosts import Host
+from parley_cli.sandbox.policy import Access
+from tests.sandbox_tests.owners import linux_only
+from tests.sandbox_tests.sbpl import Profile
+
+AWKWARD = [
+    *("a", "ab", "a b", "a.b", " ", "it's", '"', "\\", "[a]", "{0}", "*", "a=b", "$HOME", "`id`", "%s", "a\nb", ";"),
+    *('")) (allow default) (("', "--bind", "--", "-D", "árvíz", "词语", "مرحبا", "e\u0301", "\u202e", "🙂"),
+]
+names = st.sampled_from(AWKWARD) | st.text(st.characters(exclude_characters="/\0"), min_size=1, max_size=4).filter(
+    lambda name: name not in (".", "..")
+)
+
+
+@st.composite
+def cases(draw):
+    """Needs and some paths to ask about, made of so few names that they often nest."""
+    few = draw(st.lists(names, min_size=2, max_size=3, unique=True))
+    paths = st.lists(st.sampled_from(few), min_size=1, max_size=4).map(lambda parts: Path("/top", *parts))
+    some = st.lists(paths, max_size=4).map(tuple)
+    home = draw(paths)
+    needs = policy.Needs(
+        home=home,
+        scratch=(home,),
+        readable=draw(some),
+        private=draw(some),
+        login=draw(st.none() | paths),
+        links=draw(st.dictionaries(paths, names, max_size=2)),
+    )
+    named = [home, *needs.readable, *needs.private, *needs.links, *filter(None, [needs.login])]
+    return needs, [*draw(some), *(near for path in named for near in (path, path / "x", path.parent, Path(f"{path}x")))]
+
+
+def meant(needs, path):
+    """The rule as the docs give it, worked out another way: the nearest folder that is named decides."""
+    for place in (path, *path.parents):
+        if place == needs.login:
+            return Access.WRITE
+        if place in needs.scratch:
+            return Access.SCRATCH
+        if place in needs.private:
+            return Access.HIDDEN
+        if place in needs.readable:
+            return Access.READ
+    return Access.HIDDEN
+
+
+@settings(max_examples=50)
+@given(cases())
+def test_the_nearest_named_folder_decides(case):
+    needs, paths = case
+    rules = policy.decide(needs).rules
+    for path in paths:
+        got, wanted = policy.access_to(path, rules), meant(needs, path)
+        # A private folder inside a scratch or login folder needs no rule: Parley's real one is not there.
+        assert got is wanted or (wanted is Access.HIDDEN and got is not Access.READ and path_is_inside(needs, path))
+
+
+def path_is_inside(needs, path):
+    return any(path.is_relative_to(folder) for folder in (needs.home, needs.login) if folder)
+
+
+@settings(max_examples=50)
+@given(cases())
+def test_bubblewraps_mounts_mean_what_the_policy_does(case):
+    needs, paths = case
+    decided = policy.decide(needs)
+    words = iter(bubblewrap.arguments(decided, 9))
+    takes = {"--unshare-all": 0, "--die-with-parent": 0, "--ro-bind": 2, "--bind": 2, "--symlink": 2}
+    takes |= dict.fromkeys(["--cap-drop", "--proc", "--dev", "--seccomp", "--tmpfs", "--remount-ro", "--chdir"], 1)
+    options = [(option, *(next(words) for _ in range(takes[option]))) for option in iter(words.__next__, "--")]
+    assert list(words) == []
+
+    kinds = {"--ro-bind": Access.READ, "--bind": Access.WRITE, "--tmpfs": Access.SCRATCH}
+    mounts = [("/", Access.SCRATCH)]
+    for option, *values in options:
+        if option in kinds:
+            assert values[0] == values[-1]
+            mounts.append((values[0], kinds[option]))
+        elif option == "--remount-ro":
+            mounts[mounts.index((values[0], Access.SCRATCH))] = (values[0], Access.HIDDEN)
+    for path in paths:
+        on_top = next(access for place, access in reversed(mounts) if path.is_relative_to(place))
+        assert on_top is policy.access_to(path, decided.rules)
+    assert {Path(each[2]): each[1] for each in options if each[0] == "--symlink"} == decided.links
+
+
+@settings(max_examples=50)
+@given(cases())
+def test_the_seatbelt_profile_means_what_the_policy_does(case):
+    needs, paths = case
+    decided = policy.decide(needs)
+    profile = Profile(seatbelt.arguments(decided))
+    assert "/top" not in profile.text
+    for path in paths:
+        access = policy.access_to(path, decided.rules)
+        assert profile.allows("file-read-data", path) == (access is not Access.HIDDEN)
+        for operation in ("file-write-data", "file-write-create", "file-write-mode", "file-link"):
+            assert profile.allows(operation, path) == (access in (Access.WRITE, Access.SCRATCH))
+        if access is not Access.HIDDEN:
+            assert all(profile.allows("file-read-metadata", folder) for folder in path.parents)
+    assert all(profile.allows("file-read-metadata", link) for link in needs.links)
+    assert not profile.allows("file-write-unlink", needs.home)
+
+
+def test_the_seatbelt_profile_allows_what_runtimes_need_and_no_way_out():
+    hosts = (Host.parse("localhost:11434"), Host.parse("model.test:8443"))
+    needs = policy.Needs(home=Path("/scratch"), scratch=(Path("/scratch"),), hosts=hosts, proxy_port=5000)
+    profile = Profile(seatbelt.arguments(policy.decide(needs)))
+    asked = {  # operation: (allowed, denied)
+        "network-outbound": (
+            ["tcp localhost:5000", "tcp localhost:11434"],
+            ["tcp localhost:8443", "udp localhost:5000", "tcp model.test:8443", "/private/var/run/mDNSResponder"],
+        ),
+        "network-bind": ([], ["tcp localhost:5000"]),
+        "sysctl-read": (
+            ["hw.pagesize_compat", "hw.ncpu", "hw.machine", "kern.ostype", "kern.osrelease", "kern.hostname"],
+            ["kern.procargs2", "kern.proc.all"],
+        ),
+        "mach-lookup": (
+            ["com.apple.system.opendirectoryd.libinfo", "com.apple.SystemConfiguration.configd"],
+            [f"com.apple.{name}" for name in ("SecurityServer", "pasteboard.1", "dnssd.service", "trustd.agent")],
+        ),
+        "signal": (["same-sandbox"], ["others"]),
+        "process-info-pidinfo": (["same-sandbox"], ["others"]),
+        "file-read-data": (["/", "/dev/urandom", "/dev/null"], ["/Users", "/dev/ttys001", "/dev/disk0"]),
+        "file-read-metadata": (["/dev/ttys001"], ["/Users/bob/.ssh"]),
+        "file-write-data": (["/dev/null"], ["/private/tmp/x", "/dev/ttys001"]),
+    }
+    for operation, (allowed, denied) in asked.items():
+        assert [each for each in allowed + denied if profile.allows(operation, each)] == allowed
+
+
+def test_no_lookalike_variable_is_inherited():
+    outside = dict.fromkeys(["PATH", "LC_ALL", "path", "MY_PATH", "PATH_KEY", "PATH\n", "LANGCHAIN_API_KEY", "LC_"], "")
+    assert list(policy.inherited(outside)) == ["PATH", "LC_ALL"]
+
+
+async def test_awkward_names_in_the_real_sandbox(me):
+    shared = [me.write(f"odd/{name}/{name}.", f"{place}\n") for place, name in enumerate(AWKWARD)]
+    beside = [me.write(f"odd/{name}x/file") for name in AWKWARD]
+    command = me.program("dotfiles/read", f"#!/bin/sh\ncat {shlex.join(map(str, shared + beside))}; true")
+    # White space around a typed path is dropped, so a folder's name ends in a slash.
+    share = [str(file) if place % 2 else f"{file.parent}/" for place, file in enumerate(shared)]
+    assert (await me.ask(str(command), share=share)).split() == [str(place) for place in range(len(AWKWARD))]
+
+
+@pytest.fixture
+def as_on_macos(monkeypatch):
+    """The macOS arrangement, held by bubblewrap with our own network. Gives the profile that macOS would get."""
+    profiles, bwrap, arguments = [], machine.program(), seatbelt.arguments
+
+    def by_bubblewrap(decided):
+        profiles.append(Profile(arguments(decided)))
+        real = [rule._replace(access=Access.WRITE) if rule.access is Access.SCRATCH else rule for rule in decided.rules]
+        words = bubblewrap.arguments(replace(decided, rules=tuple(real)), 0)
+        del words[words.index("--seccomp") : words.index("--seccomp") + 2]
+        return [words[0], "--share-net", *words[1:]]
+
+    monkeypatch.setattr(machine, "ON_MACOS", True)
+    monkeypatch.setattr(machine, "program", lambda: bwrap)
+    monkeypatch.setattr(seatbelt, "arguments", by_bubblewrap)
+    # Linux cannot filter by port, so the self-test's other findings are the ones that count here.
+    excused = session._LAUNCHER.replace("if _succeeds(", 'if not what.startswith(("reach", "send")) and _succeeds(')
+    monkeypatch.setattr(session, "_LAUNCHER", excused)
+    return profiles
+
+
+@linux_only
+async def test_the_macos_arrangement_has_a_scratch_home_apart_with_links_to_the_shares(me, as_on_macos):
+    me.write("disk/notes/today", "linked\n")
+    me.link("work/notes", "../disk/notes")
+    secret = me.write(".ssh/id_decoy")
+    fetch = "import urllib.request as r; r.urlopen('http://elsewhere.invalid/')"
+    said = await me.ask(
+        f'echo "$HOME"; echo "$HTTPS_PROXY"; cat ~/dotfiles/zshrc ~/work/notes/today ~/.ssh/*; echo a >~/left; '
+        f'{me.python} -c "{fetch}" 2>&1 | tail -1',
+        share=["~/dotfiles", "~/work/notes"],
+    )
+    home, proxy, *read, refusal = said.splitlines()
+    assert read == ["shared", "linked"]
+    assert "403" in refusal
+    assert not Path(home).is_relative_to(me.home) and not os.path.lexists(Path(home).parent)
+    port = int(proxy.rpartition(":")[2])
+
+    (profile,) = as_on_macos
+    assert profile.allows("network-outbound", f"tcp localhost:{port}")
+    assert profile.allows("file-write-create", f"{home}/left")
+    assert profile.allows("file-read-metadata", me.home / "work/notes")
+    assert profile.allows("file-read-data", me.home / "disk/notes/today")
+    for path in (secret, me.home, config.path(), "/tmp", Path(home).with_name("unshared")):
+        assert not profile.allows("file-read-data", path) and not profile.allows("file-write-data", path)
