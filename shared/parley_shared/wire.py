@@ -115,6 +115,7 @@ class Run(Frame, tag="run", frozen=True):
 
 class Drop(Frame, tag="drop", frozen=True):
     ask: AskKey
+    cause: str | None = None  # how the ask ended, for the responder's log: a Cause, or a later relay's new word
 
 
 class Close(IntEnum):

@@ -77,8 +77,8 @@ class Connection:
                     await socket.send(wire.Accepted(frame.ask, confined=self._jobs.is_confined(frame.ask)))
             case wire.Run(key):
                 self._jobs.run(key, socket.send)
-            case wire.Drop(key):
-                self._jobs.drop(key)
+            case wire.Drop(key, cause):
+                self._jobs.end(key, cause)
 
     def _pause_after(self, down: LinkDown, login: Credentials) -> float:
         if down.code == wire.Close.UNAUTHORIZED:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Final
 
 from parley_shared import limits, wire
-from parley_shared.outcomes import DraftFailure
+from parley_shared.outcomes import Cause, DraftFailure
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,22 @@ Send = Callable[[wire.Frame], Awaitable[None]]
 
 _MOST_HELD: Final = 1_000
 _PAST_DEADLINE: Final = 2  # the relay ends an ask first; this is for when it cannot say so
+
+_ENDINGS: Final[dict[str | None, str]] = {
+    Cause.APPROVED: "you approved the reply",
+    Cause.ANSWER_LOST: "you approved the reply, but it may never have arrived",
+    Cause.DENIED: "you denied it",
+    Cause.HANDLER_FAILED: "your agent failed to draft",
+    Cause.TIMEOUT: "it timed out",
+    Cause.CANCELLED: "they cancelled it",
+    Cause.ABANDONED: "they stopped waiting",
+    Cause.NO_RESPONDER: "this responder did not answer in time",
+    Cause.RESPONDER_LEFT: "this responder was away for too long, or another took its place",
+    Cause.UNDELIVERABLE: "Discord did not take its card",
+    Cause.OVER_LIMIT: "it was over a limit",
+    Cause.STORAGE_FAILED: "the relay had a fault",
+    Cause.BUS_DOWN: "the relay had a fault",
+}
 
 
 class _Job:
@@ -53,7 +69,7 @@ class Jobs:
         if len(self._jobs) >= _MOST_HELD:
             return False
         log.info("%s has a question. Run or deny it in Discord.", offer.asker)
-        self._jobs[offer.ask] = job = _Job(offer, _at_deadline(offer, lambda: self.drop(offer.ask)))
+        self._jobs[offer.ask] = job = _Job(offer, _at_deadline(offer, lambda: self.end(offer.ask, Cause.TIMEOUT)))
         job.confined = self._confines()
         return True
 
@@ -72,13 +88,20 @@ class Jobs:
             job.replying.cancel()
         job.replying = asyncio.create_task(_reply(job.drafting, send))
 
+    def end(self, key: str, cause: str | None) -> None:
+        """Says how the ask ended, and forgets it."""
+        if job := self._jobs.get(key):
+            how = f": {_ENDINGS[cause]}" if cause in _ENDINGS else ""
+            log.info("The question from %s has ended%s.", job.offer.asker, how)
+            self.drop(key)
+
     def drop(self, key: str) -> None:
         if job := self._jobs.pop(key, None):
             job.expiry.cancel()
             if job.replying:
                 job.replying.cancel()
             if job.drafting and job.drafting.cancel():
-                log.info("The question from %s has ended. Stopped its handler.", job.offer.asker)
+                log.info("Stopped its handler for %s.", job.offer.asker)
 
     def drop_running(self) -> None:
         for key, job in list(self._jobs.items()):

@@ -125,8 +125,8 @@ class Driver:
                 self._tether.offer(question)
             case do.StartHandler(responder, confined):
                 self._tether.run(responder, only_confined=confined)
-            case do.ReleaseResponder():
-                self._tether.release()
+            case do.ReleaseResponder(cause):
+                self._tether.release(None if cause is Cause.NOT_A_CONTACT else cause)  # a removal is silent
             case do.ShowQuestion(question, confined):
                 self._show(
                     lambda card: cards.question_card(card, asker, question, deadline, confined=confined, own=own)

@@ -32,6 +32,8 @@ class StartHandler(Struct, frozen=True):
 class ReleaseResponder(Struct, frozen=True):
     """Stops the handler, and lets the responder forget the question and the draft."""
 
+    cause: Cause | None = None
+
 
 class ShowQuestion(Struct, frozen=True):
     question: str

@@ -127,7 +127,7 @@ def _end(ask: Ask, ending: Ending, *, tell: do.TellOwner | None = None, note: No
         do.Commit(ending.cause, opens_gate=ending.answer is not None),
         do.Deliver(ending),
         do.CloseCard(note or ending.cause),
-        do.ReleaseResponder(),
+        do.ReleaseResponder(ending.cause),
     ]
     return Ask(ask.owner, ending=ending), [*effects, tell] if tell else effects
 
@@ -191,7 +191,7 @@ def _recall(ask: Ask, event: on.Recalled) -> Step:
     return Ask(ask.owner, ending=ending), [
         do.Deliver(ending),
         do.CloseCard(ending.cause),
-        do.ReleaseResponder(),
+        do.ReleaseResponder(ending.cause),
     ]
 
 

@@ -12,6 +12,7 @@ from parley_relay.rooms import room_address
 from parley_relay.services import Services
 from parley_relay.store.asks import AskRow
 from parley_shared import wire
+from parley_shared.outcomes import Cause
 
 
 class Tether:
@@ -47,9 +48,9 @@ class Tether:
         self._only_confined = only_confined
         self._restart(run_on=responder)
 
-    def release(self) -> None:
+    def release(self, cause: Cause | None) -> None:
         self.cut()
-        self._services.background.spawn(self._release())
+        self._services.background.spawn(self._release(cause))
 
     def cut(self) -> None:
         """Lets go without a word to the responder."""
@@ -98,9 +99,9 @@ class Tether:
                 self._give_up_at = None
                 return state
 
-    async def _release(self) -> None:
+    async def _release(self, cause: Cause | None) -> None:
         """A responder that is away misses this, and is told when it returns."""
-        timing, request = self._services.timing, bus.Release(self._row.key, self._row.attempt)
+        timing, request = self._services.timing, bus.Release(self._row.key, self._row.attempt, cause)
         with suppress(TimeoutError):
             async with asyncio.timeout(timing.grace):
                 while True:

@@ -89,6 +89,7 @@ class Sync(Request[JobState | Superseded], frozen=True):
 class Release(Request[None], frozen=True):
     key: str
     attempt: int
+    cause: str | None = None
 
 
 # To the node that owns an ask

@@ -55,7 +55,7 @@ class Room:
             case bus.Sync():
                 return await self._sync(request)
             case bus.Release(key, attempt) if key not in self._jobs or self._jobs[key].attempt <= attempt:
-                await self._release(key, attempt)
+                await self._release(key, attempt, request.cause)
             case bus.Dismiss(token_hash) if token_hash in (None, self._token_hash):
                 await self._log_out()
         return None
@@ -117,11 +117,11 @@ class Room:
         await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, seconds_left))
         return job
 
-    async def _release(self, key: str, attempt: int) -> None:
+    async def _release(self, key: str, attempt: int, cause: str | None) -> None:
         self._discard(key)
         self._released[key] = attempt
         asyncio.get_running_loop().call_later(self._services.timing.grace, self._released.pop, key, None)
-        await self._link.send(wire.Drop(key))
+        await self._link.send(wire.Drop(key, cause))
 
     async def _wait(self, key: str, job: _Job, event: asyncio.Event, seconds: float) -> None:
         if not event.is_set():

@@ -1,0 +1,156 @@
+"""Choosing what to share, and being told about it: `install`, `listen`, `sandbox`, `status` and `doctor`."""
+
+import shutil
+import sys
+import tomllib
+
+import pytest
+
+from parley_cli.sandbox import scan
+from tests import needs
+from tests.daemon_tests.test_doctor import failures, verdicts
+from tests.terminal import Terminal
+
+KEY = "ghp_" + "a1B2" * 9
+RELEASED_GEMINI = "gemini --skip-trust --approval-mode default"
+
+
+@pytest.fixture
+async def computer(world, computer_of):
+    """Its agent is a stand-in called `llm`, which prints a shared file."""
+    computer = computer_of(await world.person("bob"), "systemctl")
+    if sys.platform == "linux":
+        (computer.bin / "bwrap").symlink_to(needs.program("bwrap"))
+    computer.add_program(
+        "llm", 'if [ "$1" = keys ]; then echo {} > "$LLM_USER_PATH/keys.json"; else cat ~/dotfiles/vimrc; fi'
+    )
+    (computer.home / "dotfiles").mkdir()
+    (computer.home / "dotfiles/vimrc").write_text("set number")
+    (computer.home / "diary").write_text("dear diary")
+    return computer
+
+
+def written(computer):
+    path = computer.person.home / "config.toml"
+    return tomllib.loads(path.read_text()) if path.exists() else None
+
+
+def at_terminal(computer, *arguments):
+    command = [computer.python, "-m", "parley_cli", *arguments]
+    return computer.person.world.stack.enter_context(Terminal(command, computer.person.env, computer.home))
+
+
+async def test_install_with_a_share_answers_a_friend_from_it(computer, world):
+    ada, bob = await world.person("ada"), computer.person
+    await world.connect(bob, ada)
+    install = await computer.parley("install", "--share", "dotfiles")
+    assert written(computer)["share"] == ["~/dotfiles"]
+    assert "Your agent is confined. It can read ~/dotfiles, and reach api.openai.com." in install.stdout
+    assert "parley sandbox --login" in install.stdout
+    asking = ada.ask(bob)
+    await bob.press("Run")
+    await bob.press("Approve")
+    assert (await asking.exits(), asking.stdout) == (0, "set number\n")
+
+    status = await computer.status()
+    assert (status["confined"], status["settings"]["share"]) == (True, [str(computer.home / "dotfiles")])
+    await computer.parley("install", "--share", "~/dotfiles/")  # the same flags are safe to repeat
+
+
+async def test_with_no_flag_and_no_terminal_nothing_is_shared(computer):
+    assert "Nothing is shared yet" in (await computer.parley("install")).stdout
+    assert written(computer)["share"] == []
+
+
+async def test_at_a_terminal_install_asks_logs_in_and_tries_the_agent(computer):
+    (computer.home / "my notes").mkdir()
+    screen = at_terminal(computer, "install")
+    await screen.answer("You have ~/dotfiles.", "~")
+    await screen.answer("holds all of your home folder", "dotfile")
+    await screen.answer("does not exist", "$HOME/dotfiles")
+    await screen.answer("if that is all", r"my\ notes ")
+    await screen.answer("if that is all", "")
+    await screen.answer("Log it in now?", "")
+    await screen.shows("it drafted a reply to a test question")
+    assert await screen.exits() == 0
+    assert written(computer)["share"] == ["~/dotfiles", "~/my notes"]
+    assert "its own, in" in (await computer.parley("sandbox")).stdout
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [("~", "all of your home"), ("/", "all of your home"), ("nope", "nope, which does not exist"), ("", "empty path")],
+)
+async def test_a_bad_share_is_named_and_nothing_is_written(computer, path, words):
+    assert words in (await computer.parley("install", "--share", path, status=1)).stderr
+    assert written(computer) is None
+    assert await computer.summary() == set()
+
+
+@pytest.mark.parametrize("command", ["install", "listen"])
+async def test_flags_never_rewrite_a_config_and_never_pass_in_silence(computer, command):
+    computer.person.configure("llm")
+    refusal = await computer.parley(command, "--share", "dotfiles", status=1)
+    assert all(words in refusal.stderr for words in ("never rewrites", '"~/dotfiles"'))
+    computer.person.configure("llm", share=[])
+    assert "Remove `share`" in (await computer.parley(command, "--no-sandbox", status=1)).stderr
+    assert written(computer) == {"command": "llm", "share": []}
+
+
+if sys.platform == "linux":  # every Mac has sandbox-exec
+
+    async def test_a_machine_that_cannot_confine_gives_both_ways_forward(computer):
+        (computer.bin / "bwrap").unlink()
+        for command in ("install", "listen"):
+            refusal = await computer.parley(command, "--share", "dotfiles", status=1)
+            assert all(words in refusal.stderr for words in ("apt install bubblewrap", "--no-sandbox"))
+        assert written(computer) is None
+        assert "NOT confined" in (await computer.parley("install", "--no-sandbox", "--share", "dotfiles")).stdout
+        assert ("share" in written(computer), written(computer)["cwd"]) == (False, "~/dotfiles")
+
+    async def test_doctor_starts_no_handler_without_its_sandbox(computer):
+        computer.person.configure("llm", share=["dotfiles"])
+        (computer.bin / "bwrap").unlink()
+        doctor = await computer.parley("doctor", status=1)
+        assert (failures(doctor), verdicts(doctor)["handler"]) == (["sandbox"], "skip")
+
+
+async def test_a_config_with_no_share_runs_and_every_command_says_what_it_risks(computer):
+    computer.add_program("gemini", "cat ~/diary")
+    computer.person.configure(RELEASED_GEMINI)
+    listening = computer.person.start("listen")
+    await listening.says("Online as")
+    told = [listening, *[await computer.parley(command) for command in ("install", "status", "doctor")]]
+    for process in [*told, await computer.parley("sandbox", "--", "cat", "diary", status=1)]:
+        assert all(words in process.output for words in ("NOT confined", "gemini run commands", "--share"))
+        assert "dear diary" not in process.output
+    assert written(computer) == {"command": RELEASED_GEMINI}
+
+
+async def test_sandbox_shows_the_policy_and_runs_a_command_under_it(computer):
+    computer.person.configure("llm", share="dotfiles", hosts=["api.example.com"], env={"LLM_KEY": KEY})
+    shown = (await computer.parley("sandbox")).stdout
+    assert all(words in shown for words in ("~/dotfiles", "~/bin/llm", "api.example.com:443", "LLM_KEY", "passed"))
+    assert KEY not in shown
+    assert (await computer.parley("sandbox", "--", "cat", "vimrc")).stdout == "set number"
+    assert "dear diary" not in (await computer.parley("sandbox", "--", "cat", "../diary", status=1)).output
+    await computer.parley("sandbox", "--", "/bin/sh", "-c", "exit 7", status=7)
+    assert "`nope` is not on the PATH" in (await computer.parley("sandbox", "--", "nope", status=1)).stderr
+
+
+async def test_doctor_names_shared_files_that_hold_secrets_without_printing_them(computer):
+    computer.person.configure("llm", share=["dotfiles"])
+    assert verdicts(await computer.parley("doctor"))["shares"] == "ok"
+    (computer.home / "dotfiles/zshrc").write_text(f"export GITHUB_TOKEN={KEY}\n")
+    (computer.home / "elsewhere").write_text(KEY)
+    (computer.home / "dotfiles/link").symlink_to("../elsewhere")
+    doctor = await computer.parley("doctor")
+    assert verdicts(doctor)["shares"] == "warn"
+    assert "~/dotfiles/zshrc: GitHub token" in doctor.stdout
+    assert not any(words in doctor.output for words in (KEY, "vimrc", "dotfiles/link"))
+
+
+def test_the_search_for_secrets_says_when_it_ran_out_of_time(tmp_path):
+    shutil.copy(__file__, tmp_path)
+    assert scan.for_secrets([tmp_path], seconds=60)[1:] == (1, True)
+    assert scan.for_secrets([tmp_path], seconds=-1) == ({}, 0, False)
