@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rig import agents, offline
+
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -21,6 +23,12 @@ def program(*names, path=None):
         if found := shutil.which(name, path=path):
             return found
     pytest.skip(f"needs the program {names[0]}")
+
+
+def agent(name):
+    """The full path of a real agent: the project's own pinned copy, never one that is on PATH."""
+    assert offline.inside(), "mark the test `offline`: a real agent must not see the network or your home"
+    return agents.program(name) or pytest.skip(f"needs the real agents: run {agents.INSTALL_COMMAND}")
 
 
 def chromium():

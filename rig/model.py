@@ -1,0 +1,98 @@
+"""A model that follows a script, so that a real agent can be run with no provider.
+
+It makes the scripted tool calls, one each turn, and then gives its reply. It never declines, so a test shows what an
+agent permits, and not what a real model would choose.
+"""
+
+import json
+import ssl
+import threading
+from collections.abc import Callable, Sequence
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Final, NamedTuple, Self
+
+from rig.model_apis import APIS, Call, Json, Turn
+
+REPLY: Final = "The scripted reply."
+REMARK: Final = "A remark before a tool call."
+
+
+class Request(NamedTuple):
+    """One request that the model's server received."""
+
+    path: str
+    headers: dict[str, str]  # names in lower case
+    body: str
+
+
+class ScriptedModel:
+    """Serves on loopback inside a `with` block."""
+
+    def __init__(self, script: Sequence[Call] = (), tls: ssl.SSLContext | None = None) -> None:
+        self.script = list(script)
+        self.reply = REPLY
+        self.requests: list[Request] = []
+        self.results: list[str] = []  # what the agent reported for each call of the script so far
+        self.routes: dict[str, Callable[[Request], Json]] = {}  # further paths, such as a login's
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *arguments: _Exchange(self, *arguments))
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"{'https' if tls else 'http'}://{self.address}"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def heard(self) -> str:
+        """Every path and body that reached it."""
+        return "\n".join(f"{request.path} {request.body}" for request in self.requests)
+
+    def answer(self, request: Request) -> tuple[str, str] | None:
+        """The content type and the body, or None for a path that it does not serve."""
+        self.requests.append(request)
+        path = request.path.partition("?")[0]
+        if route := self.routes.get(path):
+            return "application/json", json.dumps(route(request))
+        api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
+        if not api or not request.body:
+            return None
+        body = json.loads(request.body)
+        return api.respond(body, self._next_turn(api.tool_results(body)) if api.has_tools(body) else Turn(self.reply))
+
+    def _next_turn(self, results: list[Json]) -> Turn:
+        self.results = [result if isinstance(result, str) else json.dumps(result) for result in results]
+        if len(results) < len(self.script):
+            return Turn(REMARK, self.script[len(results)], len(results))
+        return Turn(self.reply, None, len(results))
+
+
+class _Exchange(BaseHTTPRequestHandler):
+    """Carries one request to the model, and its answer back."""
+
+    def __init__(self, model: ScriptedModel, *arguments: Any) -> None:
+        self._model = model
+        super().__init__(*arguments)
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        answer = self._model.answer(Request(self.path, headers, body))
+        kind, text = answer or ("application/json", "{}")
+        self.send_response(200 if answer else 404)
+        self.send_header("content-type", kind)
+        self.send_header("content-length", str(len(text.encode())))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(text.encode())
+
+    do_GET = do_HEAD = do_POST
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
