@@ -47,7 +47,7 @@ def write_json(name: str, value: object) -> None:
 def write(name: str, data: bytes) -> None:
     """Whole or not at all, and never readable by anyone else, even for a moment."""
     path = folder() / name
-    draft = path.with_name(f".{name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:

@@ -1,7 +1,8 @@
-"""What each agent that Parley knows needs inside the sandbox."""
+"""What each agent that Parley knows needs inside the sandbox, and how it logs in."""
 
-from collections.abc import Mapping
-from pathlib import PurePath
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PurePath
 from typing import Final, NamedTuple
 
 from parley_cli.sandbox import shell_words
@@ -9,37 +10,103 @@ from parley_cli.sandbox import shell_words
 STATE: Final = ".parley-agent"  # under the scratch home, where no share can be in the way
 
 
+class Login(NamedTuple):
+    """An agent's own login command, and what comes of it."""
+
+    arguments: tuple[str, ...]
+    advice: str  # said before it runs
+    key_variable: str  # an API key under [env], which does instead
+    file: str = ""  # where it saves the login, under STATE
+    token_variable: str = ""  # for one that saves nothing, and prints a token for this variable
+    variables: Mapping[str, str] = {}  # set while it logs in, and whenever that login is used
+
+
 class Agent(NamedTuple):
+    """One agent, known by the name of its program."""
+
     name: str
     state: Mapping[str, str]  # variables that move its state, each to a folder under STATE
-    login_files: tuple[str, ...]  # under STATE
     everyday_logins: tuple[str, ...]  # under the owner's home. Their folders are kept out of every share
+    login: Login | None = None
     helpers: tuple[str, ...] = ()  # programs that it looks for on PATH
+    variables: Mapping[str, str] = {}  # set only in the sandbox
+    files: Callable[[Sequence[str]], Mapping[str, str]] = lambda folders: {}  # under STATE, given the shared folders
+
+    def state_variables(self, folder: Path) -> dict[str, str]:
+        return {name: str(folder / place) for name, place in self.state.items()}
+
+
+def _gemini_settings(folders: Sequence[str]) -> Mapping[str, str]:
+    """Its option for further folders would split a path at a comma."""
+    settings = {"context": {"includeDirectories": folders}, "privacy": {"usageStatisticsEnabled": False}}
+    return {"gemini/.gemini/settings.json": json.dumps(settings)}
+
+
+def _opencode_settings(folders: Sequence[str]) -> Mapping[str, str]:
+    """It has no option for further folders. The last rule that matches wins, so `*` is given its place first."""
+    permission = {"*": "deny", "external_directory": {f"{folder}/*": "allow" for folder in folders}}
+    return {"config/opencode/opencode.json": json.dumps({"agent": {"parley": {"permission": permission}}})}
 
 
 KNOWN: Final = (
-    Agent("claude", {"CLAUDE_CONFIG_DIR": "claude", "CLAUDE_CODE_TMPDIR": "tmp"}, (), (".claude/.credentials.json",)),
-    Agent("codex", {"CODEX_HOME": "codex"}, ("codex/auth.json",), (".codex/auth.json",)),
+    Agent(
+        "claude",
+        state={"CLAUDE_CONFIG_DIR": "claude", "CLAUDE_CODE_TMPDIR": "tmp"},
+        everyday_logins=(".claude/.credentials.json",),
+        login=Login(
+            ("setup-token",),
+            "It ends by printing a token. Copy that.",
+            key_variable="ANTHROPIC_API_KEY",
+            token_variable="CLAUDE_CODE_OAUTH_TOKEN",
+        ),
+    ),
+    Agent(
+        "codex",
+        state={"CODEX_HOME": "codex"},
+        everyday_logins=(".codex/auth.json",),
+        login=Login(("login",), "Sign in with your browser.", key_variable="CODEX_API_KEY", file="codex/auth.json"),
+        variables={"PARLEY_CONFINED": "1"},  # the starter's command reads this
+    ),
     Agent(
         "gemini",
-        {"GEMINI_CLI_HOME": "gemini"},
-        ("gemini/.gemini/oauth_creds.json",),
-        (".gemini/oauth_creds.json", ".gemini/.env"),
+        state={"GEMINI_CLI_HOME": "gemini"},
+        everyday_logins=(".gemini/oauth_creds.json", ".gemini/.env", ".gemini/gemini-credentials.json"),
+        login=Login(
+            ("--skip-trust",),
+            "Choose to sign in with Google, and then type /quit.",
+            key_variable="GEMINI_API_KEY",
+            file="gemini/.gemini/oauth_creds.json",
+            # The second keeps it away from the keychain, where the everyday login may be.
+            variables={"GOOGLE_GENAI_USE_GCA": "true", "GEMINI_FORCE_FILE_STORAGE": "true"},
+        ),
+        helpers=("rg",),
+        files=_gemini_settings,
     ),
     Agent(
         "opencode",
-        {f"XDG_{kind.upper()}_HOME": kind for kind in ("config", "data", "state", "cache")},
-        ("data/opencode/auth.json",),
-        (".local/share/opencode/auth.json",),
+        state={f"XDG_{kind.upper()}_HOME": kind for kind in ("config", "data", "state", "cache")},
+        everyday_logins=(".local/share/opencode/auth.json",),
+        login=Login(
+            ("auth", "login"),
+            "Choose your provider, and see that `hosts` lists it.",
+            key_variable="ANTHROPIC_API_KEY",
+            file="data/opencode/auth.json",
+        ),
         helpers=("rg",),
+        files=_opencode_settings,
     ),
     Agent(
         "llm",
-        {"LLM_USER_PATH": "llm"},
-        ("llm/keys.json",),
-        (".config/io.datasette.llm/keys.json", "Library/Application Support/io.datasette.llm/keys.json"),
+        state={"LLM_USER_PATH": "llm"},
+        everyday_logins=(
+            ".config/io.datasette.llm/keys.json",
+            "Library/Application Support/io.datasette.llm/keys.json",
+        ),
+        login=Login(
+            ("keys", "set", "openai"), "Paste an OpenAI key.", key_variable="OPENAI_API_KEY", file="llm/keys.json"
+        ),
     ),
-    Agent("ollama", {}, (), (".ollama/id_ed25519",)),
+    Agent("ollama", state={}, everyday_logins=(".ollama/id_ed25519",)),
 )
 
 

@@ -4,15 +4,17 @@ import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Final
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from parley_cli import home
-from parley_cli.sandbox import agents
+from parley_cli import home, terminal
+from parley_cli.errors import Failure
+from parley_cli.responder.config import Config
+from parley_cli.sandbox import agents, login_command
 from parley_cli.sandbox.agents import Agent
 
 _LONGEST_FILE: Final = 256 * 1_024
@@ -32,23 +34,43 @@ def folder(agent: Agent) -> Path:
     return home.folder().resolve() / "logins" / agent.name
 
 
-def furnish(agent: Agent | None, scratch_home: Path) -> Furnishing:
+def log_in(config: Config) -> None:
+    """Has the agent log in afresh, at the terminal, and keeps the result. Raises Failure, leaving any older login."""
+    agent = agents.run_by(config.command)
+    if agent is None:
+        names = ", ".join(known.name for known in agents.KNOWN if known.login)
+        raise Failure(f"Parley can log in only {names}. `command` runs none of them, so put its key under [env].")
+    if agent.login is None:
+        raise Failure(f"{agent.name} needs no login here: it talks to its own server, which `hosts` must list.")
+    if not config.confined:
+        raise Failure(f"Without `share`, {agent.name} uses your everyday login. Add `share`, and then log in.")
+    _keep(agent, login_command.run(config, agent, agent.login))
+    terminal.say(f"Saved a login for Parley alone in {folder(agent)}. Your everyday login is as it was.")
+
+
+def furnish(agent: Agent | None, scratch_home: Path, shared_folders: Sequence[str] = ()) -> Furnishing:
     if agent is None:
         return Furnishing()
     state = scratch_home / agents.STATE
-    variables = {name: str(state / place) for name, place in agent.state.items()}
-    links = {str(state / file): str(folder(agent) / PurePath(file).name) for file in agent.login_files}
-    login = folder(agent) if contents(agent) else None
-    return Furnishing(login, variables, list(variables.values()), links=links if login else {})
+    moved = agent.state_variables(state)
+    files = {str(state / name): text for name, text in agent.files(shared_folders).items()}
+    furnishing = Furnishing(None, {**moved, **agent.variables}, list(moved.values()), files)
+    if agent.login and (saved := contents(agent)):
+        furnishing.variables.update(agent.login.variables)
+        if agent.login.token_variable:
+            furnishing.variables[agent.login.token_variable] = saved[0].strip()
+        else:
+            link = {str(state / agent.login.file): str(_file(agent))}
+            return structs.replace(furnishing, login=folder(agent), links=link)
+    return furnishing
 
 
 def contents(agent: Agent) -> list[str]:
-    """The text of each file of its login. A handler may have put anything there, so links and pipes are not read."""
-    found = []
-    for name in _names(agent):
-        with suppress(OSError), open(folder(agent) / name, errors="replace", opener=_open_plain) as file:
-            found.append(file.read(_LONGEST_FILE) or "")
-    return found
+    """The text of its login, if it has one. A handler may have put anything there, so links and pipes are not read."""
+    with suppress(OSError), open(_file(agent), errors="replace", opener=_open_plain) as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return [file.read(_LONGEST_FILE)]
+    return []
 
 
 @contextmanager
@@ -91,12 +113,19 @@ def _tidy_if_alone(agent: Agent, lock: int) -> None:
         mode = entry.lstat().st_mode
         if stat.S_ISDIR(mode):
             remove_tree(entry)
-        elif entry.name not in _names(agent) or not stat.S_ISREG(mode):
+        elif entry != _file(agent) or not stat.S_ISREG(mode):
             entry.unlink()
 
 
-def _names(agent: Agent) -> list[str]:
-    return [PurePath(file).name for file in agent.login_files]
+def _file(agent: Agent) -> Path:
+    return folder(agent) / (PurePath(agent.login.file).name if agent.login and agent.login.file else "token")
+
+
+def _keep(agent: Agent, login: bytes) -> None:
+    with suppress(OSError):  # the write reports it
+        folder(agent).parent.mkdir(mode=0o700, exist_ok=True)
+    with tidied(agent):  # or a handler that ends just now would remove the half-written file
+        home.write(str(_file(agent)), login)
 
 
 def _open_plain(path: str, flags: int) -> int:

@@ -68,7 +68,8 @@ class Session:
             scratch = [shares.TMP, home]
         stack.push_async_callback(self._proxy.close)  # after its listener, so that it stops before that is closed
 
-        furnishing = logins.furnish(agent, home)
+        folders = dict.fromkeys(str(path if path.is_dir() else path.parent) for path in found.shares)
+        furnishing = logins.furnish(agent, home, list(folders))
         decided = policy.decide(
             policy.Needs(
                 home=home,
@@ -82,7 +83,6 @@ class Session:
                 variables={**found.variables, **furnishing.variables},
             )
         )
-        folders = dict.fromkeys(str(path if path.is_dir() else path.parent) for path in found.shares)
         self._plan = {
             "decoys": self._until_tested.enter_context(decoys.laid_in(self.folder)),
             "folders": [str(policy.temporary_folder(home)), *furnishing.folders],

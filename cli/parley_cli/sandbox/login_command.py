@@ -1,0 +1,86 @@
+"""Runs an agent's own login command, in a state folder of its own that is thrown away afterwards.
+
+It runs outside the sandbox, as it needs the owner's browser. No one else's text is near it.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import termios
+from contextlib import suppress
+from pathlib import Path, PurePath
+from string import Template
+from typing import Final
+
+from parley_cli import terminal
+from parley_cli.errors import Failure
+from parley_cli.responder.config import Config
+from parley_cli.sandbox import shell_words
+from parley_cli.sandbox.agents import Agent, Login
+
+# In the owner's shell, these may hold the everyday login or say where it is.
+_AGENTS_VARIABLE: Final = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|LLM|OPENAI|OPENCODE)_")
+_TOKEN: Final = re.compile(r"sk-ant-oat[\w-]{20,}", re.ASCII)
+_NOTHING_SAVED: Final = "Nothing was saved. Try `parley sandbox --login` again"
+
+
+def run(config: Config, agent: Agent, login: Login) -> bytes:
+    """The new login: the content of its file, or its token."""
+    instead = f"or put {login.key_variable} under [env]."
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise Failure(f"Logging {agent.name} in needs a terminal. Run `parley sandbox --login` at one, {instead}")
+    inherited = {name: value for name, value in os.environ.items() if not _AGENTS_VARIABLE.match(name)}
+    variables = {**inherited, **config.env, **login.variables}
+    program = _program(config, agent, variables)
+    terminal.say(f"Running `{agent.name} {' '.join(login.arguments)}`, for Parley alone. {login.advice}")
+    try:
+        with tempfile.TemporaryDirectory(prefix="parley-login-", ignore_cleanup_errors=True) as state:
+            folders = {**agent.state_variables(Path(state)), "TMPDIR": f"{state}/tmp"}
+            for folder in folders.values():
+                Path(folder).mkdir(exist_ok=True)
+            if status := subprocess.call([program, *login.arguments], env=variables | folders, cwd=state):
+                raise Failure(f"{agent.name}'s login ended with status {status}. {_NOTHING_SAVED}, {instead}")
+            saved = _pasted_token() if login.token_variable else _saved_file(Path(state, login.file))
+    except KeyboardInterrupt:
+        raise Failure(f"The login was cancelled. {_NOTHING_SAVED}, {instead}") from None
+    except OSError as error:
+        raise Failure(f"Could not run {program}: {error.strerror}. {_NOTHING_SAVED}, {instead}") from None
+    if not saved:
+        raise Failure(f"{agent.name} ended without a login. {_NOTHING_SAVED}, {instead}")
+    return saved
+
+
+def _program(config: Config, agent: Agent, variables: dict[str, str]) -> str:
+    word = next(words[0] for words in shell_words.commands(config.command) if PurePath(words[0]).name == agent.name)
+    name = os.path.expanduser(Template(word).safe_substitute(variables))  # noqa: PTH111 - never raises
+    found = shutil.which(str(config.folder / name) if "/" in name else name, path=variables.get("PATH"))
+    if not found:
+        raise Failure(f"`{word}`, which `command` runs, was not found. Install it, or correct `command`.")
+    return str(Path(found).absolute())
+
+
+def _saved_file(path: Path) -> bytes:
+    with suppress(FileNotFoundError):
+        return path.read_bytes()
+    return b""
+
+
+def _pasted_token() -> bytes:
+    """Reads up to an empty line, as a token that was copied from a narrow window comes in several."""
+    shown = termios.tcgetattr(sys.stdin)
+    hidden = termios.tcgetattr(sys.stdin)
+    hidden[3] &= ~termios.ECHO
+    termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, hidden)
+    try:
+        terminal.say("Paste the token, which will not show, and press Enter twice.")
+        token = ""
+        while line := sys.stdin.buffer.readline().decode(errors="replace").strip():
+            token += line
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, shown)
+    if token and not _TOKEN.fullmatch(token):
+        raise Failure(f"That is not the token, which starts with sk-ant-oat and has no spaces. {_NOTHING_SAVED}.")
+    return token.encode()
