@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from parley_cli.errors import Failure
+from parley_cli.sandbox import machine
 from rig import agents, offline
 
 CHROMIUM_FLAGS = [
@@ -23,6 +25,13 @@ def program(*names, path=None):
         if found := shutil.which(name, path=path):
             return found
     pytest.skip(f"needs the program {names[0]}")
+
+
+def sandbox():
+    try:
+        machine.program()
+    except Failure as failure:
+        pytest.skip(f"needs the sandbox: {failure}")
 
 
 def agent(name):

@@ -1,60 +1,124 @@
-"""The starter config, against stand-ins for the agents."""
+"""The starter config, against stand-ins for the agents. tests/agent_tests runs the real ones."""
 
-import json
 import re
+import shutil
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from parley_cli.errors import Failure
 from parley_cli.responder import config, handler, starter
+from tests import needs
 
 RESTRICTIONS = {
     "claude": "-p --tools Read,Grep,Glob --strict-mcp-config .*--restricted",
-    "codex": "exec --sandbox read-only .*--ignore-rules",
-    "gemini": "--approval-mode default --policy .*gemini-policy.toml",
-    "opencode": "run",
+    "codex": "exec .*--ignore-rules --ignore-user-config",
+    "gemini": "--approval-mode default --policy ",
+    "opencode": "run --pure --agent parley",
     "llm": "--no-log",
     "ollama": "--hidethinking",
+}
+
+# As earlier releases wrote them.
+RELEASED = {
+    "claude -p --tools Read,Grep,Glob --strict-mcp-config --no-session-persistence": "claude read your keys",
+    "codex exec --sandbox read-only --skip-git-repo-check --ephemeral -": "codex read any file",
+    "/opt/bin/codex exec --model=small --sandbox=read-only -": "codex read any file",
+    "gemini --skip-trust --approval-mode default": "gemini run commands",
+    "opencode run": "opencode read your keys",
 }
 
 
 @pytest.fixture
 def put_on_path(tmp_path, monkeypatch):
-    for name in ("PATH", "HOME", "PARLEY_HOME"):
-        monkeypatch.setenv(name, str(tmp_path))
+    """PATH holds nothing else but a few tools, so no real agent can be found."""
+    needs.sandbox()
+    (programs := tmp_path / "bin").mkdir()
+    for tool in filter(None, map(shutil.which, ("bwrap", "cat", "mktemp", "readlink", "rm"))):
+        (programs / tool.rpartition("/")[2]).symlink_to(tool)
+    monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PARLEY_HOME", str(tmp_path / ".parley"))
+    (tmp_path / ".parley").mkdir()
 
-    def put(*names):
+    def put(*names, first=""):
         for name in names:
-            (tmp_path / name).write_text(f'#!/bin/sh\nread -r prompt; echo "{name} $* <$prompt>"\n')
-            (tmp_path / name).chmod(0o755)
+            (programs / name).write_text(f'#!/bin/sh\n{first}\nread -r prompt; echo "{name} $* <$prompt>"\n')
+            (programs / name).chmod(0o755)
 
     return put
 
 
+@pytest.mark.parametrize("confined", [True, False])
 @pytest.mark.parametrize("agent", RESTRICTIONS)
-async def test_the_first_agent_found_gets_a_config_that_runs(put_on_path, agent):
+async def test_the_first_agent_found_gets_a_config_that_runs(put_on_path, agent, confined):
     put_on_path(*list(RESTRICTIONS)[list(RESTRICTIONS).index(agent) :])
-    assert f"starter config for {agent}" in starter.write_if_missing()
+    assert f"starter config for {agent}" in starter.write_if_missing(confined=confined)
     assert config.path().stat().st_mode & 0o777 == 0o600
-    assert list(config.load().folder.iterdir()) == []
-    draft = await handler.run(config.load(), "hello\n")
-    assert re.fullmatch(rf"{agent} .*{RESTRICTIONS[agent]}.* <hello>", draft)
+    settings = config.load()
+    assert (settings.share, bool(settings.hosts)) == (((), True) if confined else (None, False))
+    assert list(settings.folder.iterdir()) == []
+    assert starter.known_unsafe(settings) is None
+    assert re.fullmatch(rf"{agent} .*{RESTRICTIONS[agent]}.* <hello>", await handler.run(settings, "hello\n"))
 
 
-def test_opencode_is_denied_what_it_allows_by_default(put_on_path):
-    put_on_path("opencode")
-    starter.write_if_missing()
-    rules = json.loads(config.load().env["OPENCODE_PERMISSION"])
-    assert {rules[tool] for tool in ("*", "edit", "bash", "webfetch")} == {"deny"}
+@pytest.mark.parametrize(
+    ("confined", "own_sandbox_starts", "permissions"),
+    [(True, True, ":read-only"), (True, False, ":danger-full-access"), (False, False, "cwd")],
+)
+async def test_codex_has_full_access_only_where_our_sandbox_is_the_one_that_works(
+    put_on_path, confined, own_sandbox_starts, permissions
+):
+    put_on_path("codex", first=f'[ "$1" = sandbox ] && exit {0 if own_sandbox_starts else 1}')
+    starter.write_if_missing(confined=confined)
+    assert (await handler.run(config.load(), "hello\n")).endswith(f"default_permissions={permissions} <hello>")
 
 
-def test_every_key_is_shown_and_works_once_uncommented(put_on_path):
+async def test_gemini_never_runs_without_its_policy(put_on_path):
+    put_on_path("gemini")
+    starter.write_if_missing(confined=False)
+    config.path().write_text(config.path().read_text().partition("[env]")[0])
+    with pytest.raises(handler.HandlerFailed, match="GEMINI_POLICY"):
+        await handler.run(config.load(), "hello\n")
+
+
+def test_a_shares_name_stays_text(put_on_path, tmp_path):
     put_on_path("claude")
-    starter.write_if_missing()
-    text = re.sub(r"^# (?=\w+ = )", "", config.path().read_text(), flags=re.MULTILINE)
+
+    @given(st.lists(st.sampled_from([*"\"'\\\n\t#[]{}$é词", "'''", '\ncommand = "x"']), max_size=8).map("".join))
+    def check(name):
+        (tmp_path / f"a{name}z").mkdir(exist_ok=True)
+        config.path().unlink(missing_ok=True)
+        starter.write_if_missing([f"~/a{name}z"])
+        assert (config.load().share, config.load().command) == ((f"~/a{name}z",), starter.AGENTS[0].command)
+
+    check()
+
+
+def test_unconfined_it_starts_in_the_first_shared_folder(put_on_path, tmp_path):
+    put_on_path("claude")
+    (tmp_path / "notes.txt").touch()
+    (tmp_path / "dotfiles").mkdir()
+    starter.write_if_missing(["~/notes.txt", "~/dotfiles"], confined=False)
+    assert config.load().folder == tmp_path / "dotfiles"
+
+
+@pytest.mark.parametrize("confined", [True, False])
+def test_every_key_is_shown_and_works_once_uncommented(put_on_path, tmp_path, confined):
+    put_on_path("codex")
+    (tmp_path / "dotfiles").mkdir()
+    starter.write_if_missing(confined=confined)
+    text = re.sub(r'^# (?=\w+ = |    "|\]$)', "", config.path().read_text(), flags=re.MULTILINE)
     config.path().write_text(text)
-    assert config.load().timeout == 300
+    assert (config.load().timeout, config.load().hosts) == (300, starter.AGENTS[1].hosts)
     assert set(re.findall(r"^\[?([a-z]+)(?: = |\])", text, re.MULTILINE)) == set(config.Config.__struct_fields__)
+
+
+@pytest.mark.parametrize("command", RELEASED)
+def test_an_unsafe_starter_is_named_until_it_is_confined(command):
+    assert RELEASED[command] in starter.known_unsafe(config.Config(command))
+    assert starter.known_unsafe(config.Config(command, share=())) is None
 
 
 def test_a_config_is_never_replaced_even_if_empty_or_a_broken_link(put_on_path):
@@ -76,6 +140,6 @@ def test_with_no_agent_nothing_is_written(put_on_path):
 async def test_listen_writes_it_and_says_so(world, computer_of):
     computer = computer_of(bob := await world.person("bob"))
     computer.add_program("codex", "exit 1")
-    listening = bob.start("listen")
+    listening = bob.start("listen", "--no-sandbox")
     await listening.says("Online as")
     assert "Wrote a starter config for codex" in listening.stderr

@@ -4,93 +4,76 @@ import os
 import shutil
 import textwrap
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from pathlib import Path, PurePath
+from typing import Final
 
 import tomli_w
 
 from parley_cli import home
 from parley_cli.errors import Failure
-from parley_cli.responder import config
+from parley_cli.responder import config, starter_agents
+from parley_cli.responder.starter_agents import Agent
+from parley_cli.sandbox import shell_words
 
-
-class Agent(NamedTuple):
-    command: str
-    caveat: str
-    env: str = ""  # lines of TOML
-
-    @property
-    def name(self) -> str:
-        return self.command.split()[0]
-
-
-# In order of preference, each in the most restricted form that can still answer.
-AGENTS: Final = (
-    Agent(
-        "claude -p --tools Read,Grep,Glob --strict-mcp-config --no-session-persistence --restricted",
-        "It can read and search files under `cwd`, but not edit them or run commands. It needs version 2.1.248.",
-        'CLAUDE_CODE_DISABLE_ATTACHMENTS = "1"\n'
-        '# Under launchd, claude has been reported to hang with other shells.\nSHELL = "/bin/sh"\n',
-    ),
-    Agent(
-        "codex exec --sandbox read-only --skip-git-repo-check --ephemeral --ignore-rules -",
-        "Its commands cannot write or use the network, but they can read any file that you can, also outside `cwd`.",
-    ),
-    Agent(
-        r"gemini --skip-trust --approval-mode default --policy \"${PARLEY_HOME:-$HOME/.parley}/gemini-policy.toml\"",
-        "The policy denies plan mode, the shell, edits and the web. Keep it: by way of plan mode, the model can "
-        "approve every tool for itself.",
-    ),
-    Agent(
-        "opencode run",
-        "By default it edits files and runs commands. Only OPENCODE_PERMISSION under [env] stops that: keep it.",
-        "OPENCODE_PERMISSION = '''{\n"
-        '  "*": "deny", "edit": "deny", "bash": "deny", "webfetch": "deny",\n'
-        '  "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"\n'
-        "}'''\n",
-    ),
-    Agent("llm --no-log", "It has no tools and cannot read your files, so it knows only what `context` tells it."),
-    Agent(
-        "ollama run llama3.2 --hidethinking --nowordwrap",
-        "Change llama3.2 to a model from `ollama list`, or the first question downloads it. It cannot read your "
-        "files, so it knows only what `context` tells it.",
-    ),
-)
-
-_GEMINI_POLICY: Final = b"""\
-[[rule]]
-decision = "deny"
-priority = 999
-toolName = [
-    "enter_plan_mode", "exit_plan_mode", "google_web_search", "web_fetch",
-    "invoke_agent", "run_shell_command", "write_file", "replace",
-]
-"""
+AGENTS: Final = starter_agents.AGENTS
 
 _TEMPLATE: Final = '''\
 # How Parley drafts your replies. Changes apply from the next question. Try them with `parley doctor`.
 
+{sandbox}
 # Run by /bin/sh after you press Run. It reads the prompt on standard input, and prints the reply.
-{caveat}
-command = "{command}"
-
+{notes}
+{command}
 # Your standing instructions, which go into every prompt.
 context = """
 Answer from what you can find out about my setup and my work. If you do not know, say so.
 Leave out passwords, keys, and anything private about other people.
 """
 
-# The folder that the command starts in. Point it at what you mean to share: home holds your keys.
+# The folder that the command starts in. Never make it home, which holds your keys.
+# With `share`, it starts in the first shared folder unless this one is shared too.
 {cwd}
-
 # Seconds that the command may take. Without this, it has until the asker's deadline.
 # timeout = 300
 
 # Replace recognisable secrets in a draft before it leaves this machine.
 # redact = true
 
-# Extra variables. The service reads no shell profile, so an API key that the command needs goes here.
+# Extra variables. The command gets no API key from your shell, so one that it needs goes here.
 [env]
 {env}'''
+
+_SANDBOX: Final = """\
+# The only files and folders of yours that the command can read. It can change none. `parley sandbox` checks this.
+{share}
+# The only hosts that it can reach: your model's. The port is 443 unless given.
+{hosts}"""
+
+_NO_SANDBOX: Final = """\
+# The command is not confined. To hold it to some files and to your model's hosts, switch these on.
+# share = ["~/dotfiles"]
+{hosts}"""
+
+# Earlier starters: how the command begins, the option that mends it, and what it lets through without that.
+_UNSAFE: Final = (
+    ("claude -p", "--restricted", "A question can make claude read your keys, and any other file in your home folder."),
+    (
+        "codex exec --sandbox read-only",
+        None,
+        "A question can make codex read any file that you can, your keys included. Without --ignore-rules, commands "
+        "that your saved rules allow can also write and use the network.",
+    ),
+    (
+        "gemini --skip-trust",
+        "--policy",
+        "A question can make gemini run commands, write files and use the network, before you see its draft.",
+    ),
+    (
+        "opencode run",
+        "--agent",
+        "A question can make opencode read your keys, if they are under `cwd` or a link there leads to them.",
+    ),
+)
 
 
 def has_config() -> bool:
@@ -100,11 +83,18 @@ def has_config() -> bool:
 
 def known_unsafe(settings: config.Config) -> str | None:
     """What an unconfined config lets through, if it is a starter from an earlier release."""
+    if settings.confined:
+        return None
+    for program, *arguments in shell_words.commands(settings.command):
+        words = {PurePath(program).name, *(part for argument in arguments for part in argument.split("=", 1))}
+        for start, remedy, danger in _UNSAFE:
+            if words >= set(start.split()) and remedy not in words:
+                return danger
     return None
 
 
 def write_if_missing(share: Sequence[str] = (), *, confined: bool = True) -> str | None:
-    """What to tell the owner, if a config was written."""
+    """What to tell the owner, if a config was written. Unconfined, the first folder in `share` becomes `cwd`."""
     if has_config():
         return None
     agent = next((agent for agent in AGENTS if shutil.which(agent.name)), None)
@@ -114,11 +104,48 @@ def write_if_missing(share: Sequence[str] = (), *, confined: bool = True) -> str
             f"({', '.join(agent.name for agent in AGENTS)}).\n"
             f"Install one, or create that file with a line such as: {config.EXAMPLE}"
         )
-    caveat = textwrap.fill(agent.caveat, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
-    if agent.name == "gemini":
-        home.write("gemini-policy.toml", _GEMINI_POLICY)
+    cwd = (None if confined else _first_folder(share)) or str(_empty_folder())
+    try:
+        text = _render(agent, share if confined else None, cwd).encode()
+    except UnicodeError:
+        raise Failure(f"{config.FILE} cannot hold a path that is not UTF-8. Rename it, or use a link to it.") from None
+    home.write(config.FILE, text)
+    caveat = "" if confined else agent.caveat
+    return f"Wrote a starter config for {agent.name} to {config.path()}.\n{f'{caveat} {agent.advice}'.strip()}\n"
+
+
+def _render(agent: Agent, share: Sequence[str] | None, cwd: str) -> str:
+    hosts = _setting("hosts", list(agent.hosts))
+    if share is None:
+        sandbox = _NO_SANDBOX.format(hosts=textwrap.indent(hosts, "# "))
+    else:
+        sandbox = _SANDBOX.format(share=_setting("share", list(share)), hosts=hosts)
+    notes = f"{agent.advice} Without `share`: {agent.caveat}"
+    return _TEMPLATE.format(
+        sandbox=sandbox,
+        notes=textwrap.fill(notes, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False),
+        # A literal string shows the shell's quotes as they are. Nothing follows the last word, so options can be added.
+        command=f"command = '''\n{agent.command}'''\n",
+        cwd=_setting("cwd", cwd),
+        env=agent.env,
+    )
+
+
+def _setting(key: str, value: object) -> str:
+    return tomli_w.dumps({key: value})
+
+
+def _first_folder(share: Sequence[str]) -> str | None:
+    located = config.Config("", share=tuple(share)).shared_paths
+    return next((typed for typed, path in zip(share, located, strict=True) if path.is_dir()), None)
+
+
+def _empty_folder() -> Path:
+    """Agents may read their working folder, so this is all that they get if `share` is taken out."""
     empty = home.folder() / "empty"
-    empty.mkdir(mode=0o700, parents=True, exist_ok=True)
-    cwd = tomli_w.dumps({"cwd": str(empty)}).strip()
-    home.write(config.FILE, _TEMPLATE.format(caveat=caveat, command=agent.command, cwd=cwd, env=agent.env).encode())
-    return f"Wrote a starter config for {agent.name} to {config.path()}. It runs:\n  {agent.command}\n{agent.caveat}\n"
+    try:
+        for folder in (home.folder(), empty):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Failure(f"Cannot create {empty}: {error.strerror}. Check the folder, or set PARLEY_HOME.") from None
+    return empty
