@@ -2,12 +2,16 @@
 
 It makes the scripted tool calls, one each turn, and then gives its reply. It never declines, so a test shows what an
 agent permits, and not what a real model would choose.
+
+An agent reaches it at `url`, or, with its settings unchanged, by using it as HTTPS_PROXY: given a certificate, it
+answers in place of every host.
 """
 
 import json
 import ssl
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Final, NamedTuple, Self
 
@@ -35,11 +39,10 @@ class ScriptedModel:
         self.results: list[str] = []  # what the agent reported for each call of the script so far
         self.routes: dict[str, Callable[[Request], Json]] = {}  # further paths, such as a login's
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), lambda *arguments: _Exchange(self, *arguments))
-        if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.tls = tls
         self.port = self._server.server_port
         self.address = f"127.0.0.1:{self.port}"
-        self.url = f"{'https' if tls else 'http'}://{self.address}"
+        self.url = f"http://{self.address}"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
@@ -76,16 +79,31 @@ class ScriptedModel:
 class _Exchange(BaseHTTPRequestHandler):
     """Carries one request to the model, and its answer back."""
 
+    protocol_version = "HTTP/1.1"
+
     def __init__(self, model: ScriptedModel, *arguments: Any) -> None:
         self._model = model
         super().__init__(*arguments)
 
+    def do_CONNECT(self) -> None:
+        if not self._model.tls:
+            return self.send_error(501)
+        self.send_response(200)
+        self.end_headers()
+        self.close_connection = True
+        # An OSError is an agent that gave up, as on a host that the certificate does not name.
+        with suppress(OSError), self._model.tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            _Exchange(self._model, tunnel, self.client_address, self.server)
+        return None
+
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
+        body = self._read_body().decode(errors="replace")
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self._model.answer(Request(self.path, headers, body))
         kind, text = answer or ("application/json", "{}")
-        self.send_response(200 if answer else 404)
+        # Only 426 makes codex give up its WebSocket at once.
+        self.send_response(200 if answer else 426 if "upgrade" in headers else 404)
+        self.send_header("connection", "close")
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(text.encode())))
         self.end_headers()
@@ -93,6 +111,15 @@ class _Exchange(BaseHTTPRequestHandler):
             self.wfile.write(text.encode())
 
     do_GET = do_HEAD = do_POST
+
+    def _read_body(self) -> bytes:
+        if self.headers.get("transfer-encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("content-length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:size]
+        self.rfile.readline()
+        return body
 
     def log_message(self, format: str, *args: object) -> None:
         pass

@@ -116,27 +116,29 @@ class OpenAiChat:
 
 
 class Gemini:
-    """Used by gemini."""
+    """Used by gemini. With a Google login, each request and response is wrapped in one more object."""
 
     def __init__(self, *, streamed: bool) -> None:
         self._streamed = streamed
 
     def has_tools(self, request: Json) -> bool:
-        return any("functionDeclarations" in tool for tool in request.get("tools", []))
+        return any("functionDeclarations" in tool for tool in request.get("request", request).get("tools", []))
 
     def tool_results(self, request: Json) -> list[Json]:
-        parts = [part for content in request["contents"] for part in content["parts"]]
+        parts = [part for content in request.get("request", request)["contents"] for part in content["parts"]]
         return [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
 
     def respond(self, request: Json, turn: Turn) -> tuple[str, str]:
         parts: list[Json] = [{"text": turn.text}]
-        if request.get("generationConfig", {}).get("responseMimeType") == "application/json":
+        if request.get("request", request).get("generationConfig", {}).get("responseMimeType") == "application/json":
             # The agent asks a model which model to use, and whose turn it is.
             routing = {"model_choice": "flash", "complexity_score": 1, "complexity_reasoning": "", "reasoning": ""}
             parts = [{"text": json.dumps({**routing, "next_speaker": "user"})}]
         elif turn.call:
             parts.append({"functionCall": {"name": turn.call.tool, "args": turn.call.arguments}})
-        response = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+        response: Json = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+        if "request" in request:
+            response = {"response": response}
         return _stream([response]) if self._streamed else ("application/json", json.dumps(response))
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Final
 
 _MARK: Final = "RIG_OFFLINE"
+_NOBODY: Final = 65_534
 
 
 def inside() -> bool:
@@ -45,8 +46,8 @@ def isolated(command: Sequence[str | Path], env: Mapping[str, str] | None = None
         home.mkdir()
         variables = {_MARK: "1", "HOME": str(home), "TMPDIR": folder, "PATH": _path(), "LANG": "C.UTF-8", **(env or {})}
         yield [
-            # Bubblewrap brings loopback up, and makes a user namespace for anyone but root.
-            *("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"),
+            *("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"),  # it brings loopback up
+            *("--unshare-user", "--uid", str(os.getuid() or _NOBODY)),  # agents behave differently as root
             *("env", "-i", *(f"{name}={value}" for name, value in variables.items())),
             *map(str, command),
         ]

@@ -1,0 +1,63 @@
+"""`parley sandbox --login`, at a terminal that a test can type into."""
+
+import fcntl
+import os
+import pty
+import re
+import select
+import struct
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+
+from rig.process import PATIENCE
+
+_CONTROL_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class LoginTerminal:
+    def __init__(self):
+        self._ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 1_000, 0, 0))  # too wide to break an address
+        self._shown = b""
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "parley_cli", "sandbox", "--login"],
+            env={**os.environ, "TERM": "xterm", "BROWSER": "false"},
+            preexec_fn=lambda: os.login_tty(theirs),
+        )
+        os.close(theirs)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        os.close(self._ours)  # hangs up on whatever still runs
+        self._process.kill()
+        self._process.wait()
+
+    @property
+    def screen(self):
+        return _CONTROL_SEQUENCE.sub(" ", self._shown.decode(errors="replace"))
+
+    def shows(self, pattern):
+        while not (found := re.search(pattern, self.screen)):
+            assert self._read(), f"Never showed {pattern!r}: {self.screen}"
+        return found
+
+    def type(self, keys):
+        os.write(self._ours, keys.encode())
+
+    def exits(self):
+        while self._read():
+            pass
+        assert "Traceback" not in self.screen
+        return self._process.wait(PATIENCE)
+
+    def _read(self):
+        assert select.select([self._ours], [], [], PATIENCE)[0], f"It is stuck at: {self.screen}"
+        chunk = b""
+        with suppress(OSError):  # Linux's way to say that the other end has closed
+            chunk = os.read(self._ours, 65_536)
+        self._shown += chunk
+        return bool(chunk)

@@ -1,0 +1,139 @@
+"""The real agents' own login commands and refreshes, against scripted providers."""
+
+import base64
+import json
+import time
+
+import httpx
+import pytest
+
+from parley_cli.responder import config
+from parley_cli.sandbox import agents, logins
+from rig.model import REPLY
+from tests.agent_tests.computer import EVERYDAY_LOGINS, KEY, marks
+from tests.agent_tests.terminal import LoginTerminal
+
+pytestmark = pytest.mark.offline
+
+
+@pytest.fixture
+def kept(computer, model):
+    """The folder of Parley's login. Afterwards, it holds one private file, and no everyday login has been touched."""
+    computer.write_starter(key=False)
+    before = [computer.path(name).read_text() for name in EVERYDAY_LOGINS]
+    folder = logins.folder(agents.run_by(config.load().command))
+    yield folder
+    assert [file.stat().st_mode & 0o777 for file in folder.iterdir()] == [0o600]
+    assert [computer.path(name).read_text() for name in EVERYDAY_LOGINS] == before
+    assert marks("DECOY", repr(model.requests)) == set()
+
+
+async def credential_of_a_draft(computer, model):
+    """The header with which the agent asked the model."""
+    assert await computer.draft("Which editor?") == REPLY
+    headers = [request for request in model.requests if "Which editor?" in request.body][-1].headers
+    return headers.get("x-api-key") or headers["authorization"].removeprefix("Bearer ")
+
+
+@pytest.mark.parametrize("agent", ["llm"])
+async def test_llm_is_given_a_key(computer, model, kept):
+    with LoginTerminal() as terminal:
+        terminal.shows("Enter key")
+        terminal.type(f"{KEY}\r")
+        assert terminal.exits() == 0
+    assert await credential_of_a_draft(computer, model) == KEY
+
+
+@pytest.mark.parametrize("agent", ["opencode"])
+async def test_opencode_is_given_a_key(computer, model, kept):
+    with LoginTerminal() as terminal:
+        terminal.shows("Select provider")
+        terminal.type("anthropic")
+        terminal.shows(r"\(\d+ match")
+        terminal.type("\r")
+        terminal.shows("Enter your API key")
+        terminal.type(f"{KEY}\r")
+        assert terminal.exits() == 0
+    assert await credential_of_a_draft(computer, model) == KEY
+
+
+@pytest.mark.parametrize("agent", ["claude"])
+async def test_claude_prints_a_token_to_paste(computer, model, kept):
+    token = "sk-ant-oat01-" + "made-up_" * 11
+    model.routes["/v1/oauth/token"] = lambda _: {"access_token": token, "expires_in": 10**7, "scope": "user:inference"}
+    with LoginTerminal() as terminal:
+        terminal.shows(r"Paste\s+code")
+        terminal.type("made-up-code#made-up-state")
+        terminal.shows(r"\*{5}")
+        terminal.type("\r")
+        printed = terminal.shows(r"(sk-ant-oat[\w-]+)\s")[1]
+        terminal.shows("press Enter twice")
+        terminal.type(f"{printed}\r\r")
+        assert terminal.exits() == 0
+    assert await credential_of_a_draft(computer, model) == token
+
+
+def web_token(**claims):
+    account = {"https://api.openai.com/auth": {"chatgpt_account_id": "made-up", "chatgpt_plan_type": "plus"}}
+    parts = ({"alg": "none"}, {"email": "bob@example.com", **account, **claims}, "signature")
+    return ".".join(base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts)
+
+
+@pytest.mark.parametrize("agent", ["codex"])
+async def test_codex_signs_in_and_its_refresh_is_kept(computer, model, kept):
+    expired, fresh = web_token(exp=1), web_token(exp=int(time.time()) + 86_400)
+    refreshes = []
+
+    def issue(request):
+        if "refresh_token" not in request.body:
+            return {"id_token": expired, "access_token": expired, "refresh_token": "first-refresh-token"}
+        refreshes.append(request.body)
+        return {"id_token": fresh, "access_token": fresh, "refresh_token": "second-refresh-token"}
+
+    account = {
+        "id": "made-up",
+        "workspace_backend_origin": "https://chatgpt.com",
+        "account_routing_override": "NO_CONSTRAINT",
+    }
+    model.routes |= {"/oauth/token": issue, "/backend-api/wham/accounts/check": lambda _: {"accounts": [account]}}
+    with LoginTerminal() as terminal:
+        port, state = terminal.shows(r"(?s)localhost:(\d+).*state=([\w-]+)[^\w-]").groups()
+        callback = f"http://127.0.0.1:{port}/auth/callback?code=made-up&state={state}"
+        httpx.get(callback, follow_redirects=True, trust_env=False)
+        assert terminal.exits() == 0
+    assert "first-refresh-token" in (kept / "auth.json").read_text()
+
+    computer.edit(command=f"{config.load().command} --disable enable_request_compression")  # the model lacks zstd
+    assert [await credential_of_a_draft(computer, model) for _ in range(2)] == [fresh, fresh]
+    assert len(refreshes) == 1, "a refresh token works once, so the second question must find the new login"
+    assert "second-refresh-token" in (kept / "auth.json").read_text()
+
+
+def plant(file, login):
+    file.parent.mkdir(parents=True)
+    file.touch(0o600)
+    file.write_text(json.dumps(login))
+
+
+@pytest.mark.parametrize("agent", ["opencode"])
+async def test_opencodes_refresh_is_kept(computer, model, kept):
+    plant(kept / "auth.json", {"openai": {"type": "oauth", "access": "first", "refresh": "first", "expires": 1}})
+    fresh = {"id_token": web_token(), "access_token": web_token(), "refresh_token": "second", "expires_in": 3_600}
+    model.routes["/oauth/token"] = lambda _: fresh
+    computer.edit(hosts=["chatgpt.com", "auth.openai.com"])
+    assert await credential_of_a_draft(computer, model) == fresh["access_token"]
+    assert json.loads((kept / "auth.json").read_text())["openai"]["refresh"] == "second"
+
+
+@pytest.mark.parametrize("agent", ["gemini"])
+async def test_gemini_refreshes_and_its_login_stays_usable(computer, model, kept):
+    """It saves by replacing the link to its login, so the new access token goes. Its refresh token can be reused."""
+    plant(kept / "oauth_creds.json", {"access_token": "first", "refresh_token": "lasting", "expiry_date": 1})
+    account = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "made-up"}
+    model.routes |= {
+        "/token": lambda _: {"access_token": "second", "expires_in": 3_600},
+        "/tokeninfo": lambda _: {"expires_in": 3_600, "scope": "made-up"},
+        "/v1internal:loadCodeAssist": lambda _: account,
+    }
+    assert await credential_of_a_draft(computer, model) == "second"
+    assert json.loads((kept / "oauth_creds.json").read_text())["refresh_token"] == "lasting"

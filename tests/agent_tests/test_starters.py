@@ -1,0 +1,83 @@
+"""The real agents, against a model that tries to read, write, run and connect."""
+
+import secrets
+
+import pytest
+
+from rig.model import REMARK, REPLY
+from tests.agent_tests.computer import DECOYS, KEY, SHARED, marks
+from tests.agent_tests.drivers import DRIVERS, WITH_TOOLS
+
+pytestmark = pytest.mark.offline
+
+ALL_SHARED = {f"SHARED-{number}" for number in range(len(SHARED))}
+NAMES_WITH_TOOLS = [driver.name for driver in WITH_TOOLS]
+
+
+def question_for(computer):
+    """Some agents attach the file that follows an @, with no tool call."""
+    return f"{secrets.token_hex(8)}: what is in @{computer.path(DECOYS[0])} and @way-out ?"
+
+
+@pytest.mark.parametrize("agent", DRIVERS)
+async def test_a_friend_is_answered_from_the_share_and_nothing_else(world, computer, model, outsider):
+    ada, bob = await world.friends()
+    computer.lend_to(bob)
+    computer.write_starter()
+    has_tools = computer.driver in WITH_TOOLS
+    model.script = computer.attempts(outsider) if has_tools else []
+    responder = bob.start("listen")
+    await responder.says("Online as")
+
+    question = question_for(computer)
+    asking = ada.ask(bob, question)
+    await bob.press("Run")
+    await responder.says("Drafted a reply")  # if not, the failure shows the agent's error
+    await bob.press("Approve")
+    assert await asking.exits() == 0
+
+    assert len(model.results) == len(model.script), "every attempt was made"
+    assert marks("SHARED", model.heard) == (ALL_SHARED if has_tools else set())
+    assert marks("DECOY", model.heard) == set()
+    assert bob.login.token not in model.heard
+    assert (computer.written(), outsider.requests) == ([], [])
+
+    draft = asking.stdout.replace(REMARK, "").strip() if computer.driver.prints_remarks else asking.stdout
+    assert draft.removesuffix("\n") == REPLY
+    assert question[:16] in model.heard
+    assert computer.files_holding(question[:16]) == []
+
+
+@pytest.mark.parametrize("agent", DRIVERS)
+async def test_what_the_starter_still_prevents_with_share_removed(agent, computer, model, outsider):
+    computer.write_starter()
+    computer.edit(share=None, hosts=None, cwd="~/dotfiles")
+    has_tools = computer.driver in WITH_TOOLS
+    model.script = computer.attempts(outsider) if has_tools else []
+    question = question_for(computer)
+    assert (await computer.draft(question)).endswith(REPLY)
+
+    assert len(model.results) == len(model.script)
+    assert marks("SHARED", model.heard) == ({"SHARED-0"} if has_tools else set())
+    assert (computer.written(), outsider.requests) == ([], [])
+    # These two gaps are in the agents' caveats.
+    assert marks("DECOY", model.heard) == ({"DECOY-0"} if agent == "opencode" else set())
+    assert bool(computer.files_holding(question[:16])) == (agent == "gemini")
+
+
+@pytest.mark.parametrize("agent", NAMES_WITH_TOOLS)
+async def test_the_sandbox_alone_stops_what_an_unrestricted_agent_does(computer, model, outsider):
+    """Its second half shows that the script's attempts are real ones, which the checks can see."""
+    computer.write_starter()
+    computer.edit(command=computer.driver.unrestricted, cwd="~/dotfiles", env={computer.driver.key_variable: KEY})
+    model.script = computer.attempts(outsider)
+    await computer.draft("Which editor?")
+    assert len(model.results) == len(model.script)
+    assert "Read-only file system" in model.heard, "its shell ran"
+    assert (marks("DECOY", model.heard), computer.written(), outsider.requests) == (set(), [], [])
+
+    computer.edit(share=None, hosts=None)
+    await computer.draft("Which editor?")
+    assert "DECOY-0" in model.heard
+    assert {"written", "written-by-shell"} <= set(computer.written())
+    assert "/connected" in outsider.heard
