@@ -51,6 +51,11 @@ def writable_shares(rules):
     }
 
 
+def open_network():
+    session._PROXY_PORT = 0  # it now listens on the real loopback, where a fixed port could be taken
+    change_options(swapping("--unshare-all", "--unshare-all", "--share-net"), '(allow network* (remote ip "*:*"))')
+
+
 def no_self_test():
     assert "if problems := " in session._LAUNCHER
     session._LAUNCHER = session._LAUNCHER.replace("if problems := ", "if problems := [] and ")
@@ -61,9 +66,7 @@ WEAKENINGS = {
     "real tmp": lambda: change_rules(lambda rules: rules | {shares.real(shares.TMP): Access.WRITE}),
     "nothing hidden": lambda: change_rules(lambda rules: {p: a for p, a in rules.items() if a is not Access.HIDDEN}),
     "writable shares": lambda: change_rules(writable_shares),
-    "open network": lambda: change_options(
-        swapping("--unshare-all", "--unshare-all", "--share-net"), '(allow network* (local ip) (remote ip "*:*"))'
-    ),
+    "open network": open_network,
     "unix sockets": lambda: change_options(
         swapping("--seccomp", values=1), "(allow network-outbound (remote unix-socket))"
     ),

@@ -1,6 +1,7 @@
 """The sandbox's five promises, with a shell script as the handler, and proof that each check can fail."""
 
 import json
+import os
 import select
 import shlex
 import socket
@@ -16,6 +17,10 @@ from tests import needs
 from tests.sandbox_tests.owners import ON_LINUX, SYSTEM_PATH, linux_only, result_of
 
 PROBE = Path(__file__).with_name("probe.sh").read_text()
+# Only Linux can end a child that has left the process group.
+LEAVES_A_CHILD = f"""mkfifo ~/up
+{"setsid" if ON_LINUX else ""} sh -c "trap '' TERM HUP; echo >~/up; exec sleep 600" >/dev/null 2>&1 </dev/null &
+read up <~/up; call; echo done"""
 ALLOWED = {"read the share", "write to scratch", "write to TMPDIR", "reach a listed port"}
 
 # Each weakening, what the self-test must say of it, and what the probe can do if there is no self-test.
@@ -160,6 +165,12 @@ def test_nothing_that_one_question_leaves_reaches_the_next(owner):
     assert not [place for place in (owner.home, "/tmp", "/var/tmp", "/dev/shm") if Path(place, note).exists()]
 
 
+def test_without_a_scratch_home_one_question_would_reach_the_next(owner):
+    owner.configure(f"cd {owner.home}; echo left >>note; cat note")
+    owner.lines("real home", "no self-test")
+    assert owner.lines("real home", "no self-test") == ["left", "left"]
+
+
 def test_an_agent_writes_to_its_own_login_and_no_other(owner):
     login, other = owner.write(".parley/logins/codex/auth.json", "{}"), owner.write(".parley/logins/llm/keys.json")
     script = f"""#!/bin/sh\ncat "$CODEX_HOME/auth.json" {other}; echo '{{"new": 1}}' >"$CODEX_HOME/auth.json"\n"""
@@ -280,10 +291,7 @@ def is_zombie(process):
 
 @pytest.mark.parametrize("ending", ["exit", "kill -9"])
 def test_no_process_and_no_folder_outlives_the_ask(owner, ending):
-    """Only Linux can end a child that has left the process group."""
-    child = "setsid sleep 600" if ON_LINUX else "sleep 600"
-    script = f"(trap '' TERM HUP; exec {child}) >/dev/null 2>&1 </dev/null & call; echo done"
-    with calling_back(owner, script) as answer, owner.start() as responder:
+    with calling_back(owner, LEAVES_A_CHILD) as answer, owner.start() as responder:
         with answer():
             family = psutil.Process(responder.pid).children(recursive=True)
             watchdog = next(
@@ -298,6 +306,17 @@ def test_no_process_and_no_folder_outlives_the_ask(owner, ending):
         responder.wait(PATIENCE)
     assert still_running(family) == []
     assert not folder.exists()
+
+
+@linux_only
+def test_without_its_own_processes_a_child_would_outlive_the_ask(owner):
+    with calling_back(owner, LEAVES_A_CHILD) as answer, owner.start("shared processes", "no self-test") as responder:
+        with answer():
+            family = psutil.Process(responder.pid).children(recursive=True)
+            (child,) = (each for each in family if os.getsid(each.pid) == each.pid and each.ppid() != responder.pid)
+        responder.wait(PATIENCE)
+    assert not is_zombie(child)
+    child.kill()
 
 
 @linux_only

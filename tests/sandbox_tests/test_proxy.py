@@ -141,7 +141,7 @@ def curl(*arguments):
 
 
 async def reply(connection):
-    with suppress(ConnectionResetError):
+    with suppress(ConnectionError):
         return await connection[0].read()
     return b""
 
