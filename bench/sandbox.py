@@ -9,11 +9,9 @@ import json
 import os
 import random
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Awaitable, Callable
@@ -28,6 +26,7 @@ import typer
 from parley_cli import home
 from parley_cli.responder import config, handler
 from parley_cli.sandbox import system
+from rig import offline
 
 Run = Callable[[], Awaitable[str]]
 
@@ -159,22 +158,16 @@ async def measure(rounds: int) -> None:
     print(f"{rounds} rounds on {os.cpu_count()} cores; load {load_before:.1f} before, {os.getloadavg()[0]:.1f} after")
 
 
-def main(
-    rounds: Annotated[int, typer.Argument(min=2)] = ROUNDS, inside: Annotated[bool, typer.Option(hidden=True)] = False
-) -> None:
+def main(rounds: Annotated[int, typer.Argument(min=2)] = ROUNDS) -> None:
     """Times a confined handler against sandbox-runtime."""
-    if inside:
-        if [name for _, name in socket.if_nameindex()] != ["lo"]:
-            sys.exit("--inside is for the benchmark's own use. Leave it out.")
+    if offline.inside():
         asyncio.run(measure(rounds))
-    elif not shutil.which("bwrap"):
-        print("Skipped: this benchmark needs Linux and bubblewrap, for a network namespace.")
+    elif problem := offline.obstacle():
+        print(f"Skipped: this benchmark {problem}.")
     else:
-        with tempfile.TemporaryDirectory(prefix="bench-") as fresh_home:
-            variables = {"HOME": fresh_home, "PATH": f"{_TOOLS / 'bin'}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
-            offline = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
-            again = [sys.executable, "-m", "bench.sandbox", str(rounds), "--inside"]
-            sys.exit(subprocess.call([*offline, *again], env=variables))
+        again = [sys.executable, "-m", "bench.sandbox", str(rounds)]
+        with offline.isolated(again, {"PATH": f"{_TOOLS / 'bin'}:{os.environ['PATH']}"}) as command:
+            sys.exit(subprocess.call(command))
 
 
 if __name__ == "__main__":
