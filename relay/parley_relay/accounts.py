@@ -1,21 +1,13 @@
-"""Logging in through Discord, and logging out.
-
-The CLI that begins a login keeps a PKCE verifier. Whoever signs in gets a code in their own browser, and only
-that verifier can exchange it. So forwarding a login link gains nothing: its code never reaches the sender.
-"""
+"""Exchanging a login's code for a token, and what an account can do to itself."""
 
 import asyncio
 import secrets
 import time
-from typing import Final
-
-from msgspec import Struct
 
 from parley_relay import codes, rooms
 from parley_relay.asks.registry import Registry
 from parley_relay.discord import messages, wording
 from parley_relay.discord.http import DiscordError
-from parley_relay.discord.oauth import OAuth
 from parley_relay.errors import Refusal
 from parley_relay.invites import withdraw_requests
 from parley_relay.rates import PerMinute
@@ -24,47 +16,15 @@ from parley_relay.settings import Install
 from parley_relay.store.accounts import Account
 from parley_shared import api, limits
 
-_CODE_LENGTH: Final = 20
 _NO_ROUTE, _BLOCKED = 50278, 50007
 
 
-class SignIn(Struct, frozen=True):
-    """How a visit to Discord ended, and where the CLI is listening, if it is."""
-
-    port: int | None
-    code: str | None = None
-    error: str | None = None
-
-
 class Accounts:
-    def __init__(self, services: Services, oauth: OAuth, registry: Registry) -> None:
+    def __init__(self, services: Services, registry: Registry) -> None:
         self._services = services
         self._store = services.store.accounts
-        self._oauth = oauth
         self._registry = registry
-        self._logins = PerMinute(services.settings.logins_per_minute, "logins from one address")
         self._test_dms = PerMinute(limits.TEST_DMS_PER_MINUTE, "test DMs")
-
-    async def begin_login(self, request: api.BeginLogin, address: str) -> api.LoginBegun:
-        self._logins.spend(address)
-        state = secrets.token_urlsafe(24)
-        expires_at = time.time() + limits.LOGIN_LIFETIME
-        await self._store.begin_login(codes.digest(state), request.challenge, request.port, expires_at)
-        return api.LoginBegun(self._oauth.authorize_url(state))
-
-    async def return_from_discord(self, state: str, discord_code: str | None, error: str | None) -> SignIn:
-        if (begun := await self._store.spend_state(codes.digest(state), time.time())) is None:
-            return SignIn(None, error="expired")
-        challenge, port = begun
-        if not discord_code:
-            return SignIn(port, error=error if error == "access_denied" else "discord_failed")
-        try:
-            person = await self._oauth.identify(discord_code)
-        except DiscordError:
-            return SignIn(port, error="discord_failed")
-        code = codes.new_code(_CODE_LENGTH)
-        await self._store.issue_code(codes.digest(code), challenge, person, time.time() + limits.LOGIN_LIFETIME)
-        return SignIn(port, code)
 
     async def finish_login(self, request: api.FinishLogin) -> api.LoggedIn:
         code_hash, challenge = (

@@ -23,6 +23,7 @@ from parley_relay.discord.rest import Rest
 from parley_relay.errors import StartupError, StorageFailed
 from parley_relay.invites import Invites
 from parley_relay.lease import Lease, node_address
+from parley_relay.logins import Logins
 from parley_relay.presses import Presses
 from parley_relay.services import Services
 from parley_relay.settings import Settings
@@ -38,7 +39,8 @@ class Relay:
         self.lease = Lease(services.store.nodes, services.timing.lease, alone=not services.settings.redis_url)
         self.registry = Registry(services, self.lease)
         self.askers = Askers(services, self.registry)
-        self.accounts = Accounts(services, oauth, self.registry)
+        self.logins = Logins(services, oauth)
+        self.accounts = Accounts(services, self.registry)
         self.invites = Invites(services)
         self.presses = Presses(services, self.registry, self.invites)
         self.stopping = False

@@ -76,15 +76,15 @@ async def test_logging_in_again_refreshes_the_name_and_keeps_the_rest(store):
 
 
 async def test_a_state_and_a_code_each_work_once_and_not_for_each_other(store):
-    accounts = store.accounts
-    await accounts.begin_login("state", "challenge", 5_000, NOW + 1)
-    await accounts.issue_code("code", "challenge", ADA, NOW + 1)
+    accounts, logins = store.accounts, store.logins
+    await logins.begin_login("state", "challenge", 5_000, NOW + 1)
+    await logins.issue_code("code", "challenge", ADA, NOW + 1)
     assert await accounts.spend_code("state", "challenge", NOW) is None
-    assert await accounts.spend_state("code", NOW) is None
+    assert await logins.spend_state("code", NOW) is None
     assert await accounts.spend_code("code", "another", NOW) is None
-    assert await accounts.spend_state("state", NOW + 1) is None
+    assert await logins.spend_state("state", NOW + 1) is None
     assert await accounts.spend_code("code", "challenge", NOW + 1) is None
-    assert await winners(accounts.spend_state("state", NOW) for _ in range(5)) == 1
+    assert await winners(logins.spend_state("state", NOW) for _ in range(5)) == 1
     assert await winners(accounts.spend_code("code", "challenge", NOW) for _ in range(5)) == 1
 
 
@@ -194,7 +194,7 @@ async def test_an_ending_is_final_and_a_gate_needs_contact(store):
 
 async def test_deleting_an_account_leaves_no_trace_of_it(store):
     await store.invites.create("hash", "id", ADA.id, NOW + 900)
-    await store.accounts.issue_code("code", "challenge", ADA, NOW)
+    await store.logins.issue_code("code", "challenge", ADA, NOW)
     await store.asks.create(ASK)
     await store.asks.shelve(ASK, Cause.DENIED)
     await store.accounts.delete(ADA.id)

@@ -6,6 +6,7 @@ from parley_relay.store.asks import AskStore
 from parley_relay.store.contacts import ContactStore
 from parley_relay.store.database import Database
 from parley_relay.store.invites import InviteStore
+from parley_relay.store.logins import LoginStore
 from parley_relay.store.nodes import NodeStore
 from parley_relay.store.schema import migrate
 from parley_relay.store.sqlite import Sqlite
@@ -19,6 +20,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.accounts = AccountStore(database)
+        self.logins = LoginStore(database)
         self.contacts = ContactStore(database)
         self.invites = InviteStore(database)
         self.asks = AskStore(database)

@@ -69,36 +69,6 @@ class AccountStore:
             ("DELETE FROM asks WHERE node IS NULL AND $1 IN (asker, recipient)", account_id),
         )
 
-    async def begin_login(self, state_hash: str, challenge: str, port: int | None, expires_at: float) -> None:
-        await self._db.write(
-            "INSERT INTO logins (hash, challenge, port, expires_at) VALUES ($1, $2, $3, $4)",
-            state_hash,
-            challenge,
-            port,
-            expires_at,
-        )
-
-    async def spend_state(self, state_hash: str, now: float) -> tuple[str, int | None] | None:
-        """The challenge and port that the login began with, once."""
-        rows = await self._db.write(
-            """DELETE FROM logins WHERE hash = $1 AND account IS NULL AND expires_at > $2
-               RETURNING challenge, port""",
-            state_hash,
-            now,
-        )
-        return (rows[0][0], rows[0][1]) if rows else None
-
-    async def issue_code(self, code_hash: str, challenge: str, person: Account, expires_at: float) -> None:
-        await self._db.write(
-            "INSERT INTO logins VALUES ($1, $2, NULL, $3, $4, $5, $6)",
-            code_hash,
-            challenge,
-            person.id,
-            person.username,
-            person.avatar,
-            expires_at,
-        )
-
     async def spend_code(self, code_hash: str, challenge: str, now: float) -> Account | None:
         """Who signed in, once, and only to the CLI that began the login."""
         rows = await self._db.write(

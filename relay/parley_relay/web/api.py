@@ -16,7 +16,7 @@ async def _caller(request: Request) -> Account:
 
 async def begin_login(request: Request) -> Response:
     body = await read_json(request, api.BeginLogin)
-    return json_response(await relay_of(request).accounts.begin_login(body, address_of(request)))
+    return json_response(await relay_of(request).logins.begin_login(body, address_of(request)))
 
 
 async def finish_login(request: Request) -> Response:

@@ -36,7 +36,7 @@ async def interactions(request: Request) -> Response:
 
 async def oauth_callback(request: Request) -> Response:
     query = request.query_params
-    sign_in = await relay_of(request).accounts.return_from_discord(
+    sign_in = await relay_of(request).logins.return_from_discord(
         query.get("state", ""), query.get("code"), query.get("error")
     )
     if sign_in.port:
