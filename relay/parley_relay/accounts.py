@@ -14,7 +14,7 @@ from parley_relay.rates import PerMinute
 from parley_relay.services import Services
 from parley_relay.settings import Install
 from parley_relay.store.accounts import Account
-from parley_shared import api, limits
+from parley_shared import __version__, api, limits
 
 _NO_ROUTE, _BLOCKED = 50278, 50007
 
@@ -47,8 +47,14 @@ class Accounts:
             raise Refusal("not_logged_in", "The relay does not know this login. Run `parley login`.", 401)
         return account
 
-    async def describe(self, account: Account) -> api.Person:
-        return api.Person(account.id, account.username, await rooms.is_online(self._services, account.id))
+    async def describe(self, account: Account) -> api.OwnAccount:
+        return api.OwnAccount(
+            account.id,
+            account.username,
+            await rooms.is_online(self._services, account.id),
+            machines=await self._store.count_tokens(account.id),
+            version=None if self._services.settings.install_source else __version__,
+        )
 
     async def send_test_dm(self, account: Account) -> api.Delivery:
         self._test_dms.spend(account.id)
@@ -57,6 +63,11 @@ class Accounts:
     async def log_out(self, account: Account, token_hash: str) -> None:
         await self._store.revoke(token_hash)
         await rooms.dismiss(self._services, account.id, token_hash)
+
+    async def log_out_others(self, account: Account, token_hash: str) -> api.Revoked:
+        revoked = await self._store.revoke_others(account.id, token_hash)
+        await asyncio.gather(*(rooms.dismiss(self._services, account.id, each) for each in revoked))
+        return api.Revoked(len(revoked))
 
     async def delete(self, account: Account) -> None:
         await withdraw_requests(self._services, account.id)

@@ -42,12 +42,25 @@ class LoggedIn(Struct):
     id: str
     name: str
     welcome: Delivery
+    member: bool = True  # False for a guest, who can only join and log out
 
 
 class Person(Struct):
     id: str
     name: str
     online: bool
+
+
+class OwnAccount(Person):
+    """The caller's account. The defaults stand for what an older relay leaves out."""
+
+    member: bool = True
+    machines: int | None = None  # how many are logged in, this one included
+    version: str | None = None  # of the client that the relay serves, if it serves one
+
+
+class Revoked(Struct):
+    revoked: int
 
 
 class ContactList(Struct):

@@ -61,6 +61,16 @@ class AccountStore:
     async def revoke(self, token_hash: str) -> None:
         await self._db.write("DELETE FROM tokens WHERE hash = $1", token_hash)
 
+    async def revoke_others(self, account_id: str, kept_hash: str) -> list[str]:
+        """Gives the hashes of the tokens that went."""
+        rows = await self._db.write(
+            "DELETE FROM tokens WHERE account = $1 AND hash != $2 RETURNING hash", account_id, kept_hash
+        )
+        return [token_hash for (token_hash,) in rows]
+
+    async def count_tokens(self, account_id: str) -> int:
+        return int((await self._db.read("SELECT count(*) FROM tokens WHERE account = $1", account_id))[0][0])
+
     async def delete(self, account_id: str) -> None:
         """Tokens, contacts and invites go with it. An ask that a node still holds goes when it is done."""
         await self._db.transact(

@@ -28,6 +28,12 @@ async def log_out(request: Request) -> Response:
     return Response(status_code=204)
 
 
+async def log_out_others(request: Request) -> Response:
+    return json_response(
+        await relay_of(request).accounts.log_out_others(await _caller(request), token_hash_of(request))
+    )
+
+
 async def describe_account(request: Request) -> Response:
     return json_response(await relay_of(request).accounts.describe(await _caller(request)))
 
@@ -63,6 +69,7 @@ ROUTES = [
     Route("/v1/logins", begin_login, methods=["POST"]),
     Route("/v1/token", finish_login, methods=["POST"]),
     Route("/v1/token", log_out, methods=["DELETE"]),
+    Route("/v1/tokens/others", log_out_others, methods=["DELETE"]),
     Route("/v1/account", describe_account, methods=["GET"]),
     Route("/v1/account", delete_account, methods=["DELETE"]),
     Route("/v1/account/test-dm", send_test_dm, methods=["POST"]),
