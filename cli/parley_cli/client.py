@@ -36,8 +36,11 @@ class Client:
     def log_out(self) -> None:
         self._call("DELETE /v1/token", type(None))
 
-    def account(self) -> api.Person:
-        return self._call("GET /v1/account", api.Person)
+    def log_out_others(self) -> api.Revoked:
+        return self._call("DELETE /v1/tokens/others", api.Revoked)
+
+    def account(self) -> api.OwnAccount:
+        return self._call("GET /v1/account", api.OwnAccount)
 
     def delete_account(self) -> None:
         self._call("DELETE /v1/account", type(None))
