@@ -50,6 +50,6 @@ class Terminal:
         return await asyncio.to_thread(self._process.wait, PATIENCE)
 
     def _read(self):
-        with suppress(OSError), open(self._screen, "rb", buffering=0) as screen:
+        with suppress(OSError), os.fdopen(self._screen, "rb", buffering=0) as screen:
             while data := screen.read(4_096):
                 self._seen += data

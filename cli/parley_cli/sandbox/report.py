@@ -50,7 +50,7 @@ def describe(settings: Config) -> str:
 def lacks_login(settings: Config) -> bool:
     """Whether a confined agent that needs a login has neither a key under [env] nor a login of its own."""
     agent = agents.run_by(settings.command)
-    if not settings.confined or agent is None or agent.name == "ollama":
+    if not settings.confined or agent is None or agent.login is None:
         return False
     return not (logins.contents(agent) or known_secrets.of_variables(settings.env))
 
