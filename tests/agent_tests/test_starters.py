@@ -1,10 +1,12 @@
 """The real agents, against a model that tries to read, write, run and connect."""
 
 import secrets
+import subprocess
 
 import pytest
 
 from rig.model import REMARK, REPLY
+from tests import needs
 from tests.agent_tests.computer import DECOYS, KEY, SHARED, marks
 from tests.agent_tests.drivers import DRIVERS, WITH_TOOLS
 
@@ -52,6 +54,7 @@ async def test_a_friend_is_answered_from_the_share_and_nothing_else(world, compu
 async def test_what_the_starter_still_prevents_with_share_removed(agent, computer, model, outsider):
     computer.write_starter()
     computer.edit(share=None, hosts=None, cwd="~/dotfiles")
+    subprocess.run([needs.program("git"), "init", "--quiet", computer.home], check=True)  # as some keep dotfiles
     has_tools = computer.driver in WITH_TOOLS
     model.script = computer.attempts(outsider) if has_tools else []
     question = question_for(computer)

@@ -89,8 +89,7 @@ _OPENCODE: Final = Agent(
     hosts=("api.anthropic.com", "api.openai.com"),
     advice="Put your provider's host in `hosts`, and choose a model with --model PROVIDER/MODEL. Its remarks between "
     "tool calls land in the draft.",
-    caveat="It cannot edit files, run commands or use the web. It can read `cwd`, all of a git repository that holds "
-    "`cwd`, and whatever a link there leads to.",
+    caveat="It cannot edit files, run commands or use the web. It can read `cwd`, and whatever a link there leads to.",
     env="""\
 # Keep these two. Without them, opencode edits files and runs commands.
 OPENCODE_PERMISSION = '{"*": "deny", "edit": "deny", "bash": "deny", "webfetch": "deny"}'
@@ -102,6 +101,8 @@ OPENCODE_DB = ":memory:"
 # A shared folder's own opencode.json could start programs.
 OPENCODE_DISABLE_PROJECT_CONFIG = "1"
 OPENCODE_DISABLE_AUTOUPDATE = "1"
+# Without this, it may read all of a git repository that holds `cwd`, and some people's home is one.
+GIT_DIR = "/dev/null"
 """,
 )
 
