@@ -6,10 +6,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from parley_relay import client_wheel
 from parley_relay.bus import BusDown
 from parley_relay.errors import Refusal
 from parley_relay.relay import Relay
-from parley_relay.web import api, discord, invite_page, sockets
+from parley_relay.web import api, discord, front_page, installing, invite_page, pages, sockets
 from parley_relay.web.http import json_response, relay_of
 from parley_shared.api import Problem
 
@@ -29,10 +30,15 @@ async def readyz(request: Request) -> Response:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    from_browser = pages.wanted(request)
     if isinstance(error, HTTPException):
-        error = Refusal("no_such_route", f"{error.detail}. This is a Parley relay; see SPEC.md.", error.status_code)
+        for_programs = f"{error.detail}. This is a Parley relay; see SPEC.md."
+        for_people = "There is no page at this address. If you followed a link, check that all of it was copied."
+        error = Refusal("no_such_route", for_people if from_browser else for_programs, error.status_code)
     if not isinstance(error, Refusal):
         error = Refusal("internal", "The relay had a fault. Try again, and tell its operator if this lasts.", 500)
+    if from_browser:
+        return pages.refusal(error.message, error.status)
     return json_response(Problem(str(error.code), error.message), error.status)
 
 
@@ -43,10 +49,14 @@ def create_app(relay: Relay) -> Starlette:
             *sockets.ROUTES,
             *api.ROUTES,
             *invite_page.ROUTES,
+            *front_page.ROUTES,
+            *installing.ROUTES,
             Route("/healthz", healthz),
             Route("/readyz", readyz),
         ],
         exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refuse),
     )
     app.state.relay = relay
+    # Built now, as the files may be upgraded on disk while this version is still running.
+    app.state.client_wheel = None if relay.services.settings.install_source else client_wheel.build()
     return app

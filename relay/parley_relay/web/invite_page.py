@@ -1,9 +1,6 @@
 """The page behind an invite link. It never looks the code up, so it cannot tell a live one from a dead one."""
 
 import re
-import shlex
-from html import escape
-from typing import NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,7 +9,8 @@ from starlette.routing import Route
 from parley_relay import codes
 from parley_relay.errors import Refusal
 from parley_relay.settings import Settings
-from parley_relay.web import pages
+from parley_relay.web import installing, pages
+from parley_relay.web.guide import Guide, Step
 from parley_relay.web.http import relay_of
 
 _TITLE = "You are invited to Parley"
@@ -22,21 +20,14 @@ _INTRODUCTION = (
 )
 
 
-class Step(NamedTuple):
-    heading: str
-    text: str
-    commands: str
-
-
 def _steps(settings: Settings, code: str) -> list[Step]:
-    source, unknown = settings.install_source or "SOURCE", not settings.install_source
     return [
         Step(
             "1. Install",
-            "On macOS or Linux. Skip the first two lines if you have uv."
-            + (" For SOURCE, ask whoever invited you for Parley's git URL (git+https://...)." if unknown else ""),
+            "On macOS or Linux. Skip the first line if you have uv. The last line also upgrades Parley. "
+            + installing.trust_warning(settings),
             'curl -LsSf https://astral.sh/uv/install.sh | sh\nexport PATH="$HOME/.local/bin:$PATH"\n'
-            f"uv tool install --python '>=3.11' {shlex.quote(source)}",
+            + installing.command(settings),
         ),
         Step(
             "2. Join",
@@ -47,13 +38,17 @@ def _steps(settings: Settings, code: str) -> list[Step]:
         ),
         Step(
             "3. Go online",
-            "This keeps a responder running in the background, using an agent CLI that it finds on your PATH. "
-            "Skip it if you only want to ask.",
+            "Skip this if you only want to ask. It keeps a responder running in the background, using an agent CLI "
+            "on your PATH. The agent can read only the folders that you share, and this asks you which. To name "
+            "them yourself, as an agent must, use `parley install --share ~/dotfiles --share ~/notes`. "
+            "On Linux, first install bubblewrap, which confines the agent: `sudo apt install bubblewrap`, or your "
+            "system's equivalent.",
             "parley install",
         ),
         Step(
             "Then",
-            "Check that all is well, and ask something. An agent can read the full guide with the last command. "
+            "Check that all is well, and ask something, with your friend's Discord username for `FRIEND`. "
+            "An agent can read the full guide with the last command. "
             "Logging in and pressing the buttons are for the person, never the agent.",
             'parley doctor\nparley ask @FRIEND "Which terminal font do you use?"\nparley skills',
         ),
@@ -63,21 +58,12 @@ def _steps(settings: Settings, code: str) -> list[Step]:
 async def invite_page(request: Request) -> Response:
     code = codes.as_issued(request.path_params["code"])
     if not re.fullmatch(rf"[A-Z0-9]{{{codes.INVITE_LENGTH}}}", code):
-        raise Refusal("not_found", f"An invite link ends in a code of {codes.INVITE_LENGTH} characters.", 404)
-    steps = _steps(relay_of(request).services.settings, code)
-    response = _as_html(steps) if "text/html" in request.headers.get("accept", "") else _as_markdown(steps)
+        rule = f"An invite link ends in a code of {codes.INVITE_LENGTH} characters."
+        raise Refusal("not_found", f"{rule} Check that all of it was copied, or ask your friend for another.", 404)
+    guide = Guide(_TITLE, _INTRODUCTION, _steps(relay_of(request).services.settings, code))
+    response = guide.as_html() if pages.wanted(request) else guide.as_markdown()
     response.headers["Vary"] = "Accept"
     return response
-
-
-def _as_html(steps: list[Step]) -> Response:
-    sections = ("<h2>{}</h2><p>{}</p><pre>{}</pre>".format(*map(escape, step)) for step in steps)
-    return pages.page(_TITLE, f"<p>{escape(_INTRODUCTION)}</p>{''.join(sections)}")
-
-
-def _as_markdown(steps: list[Step]) -> Response:
-    sections = "".join("\n## {}\n\n{}\n\n```sh\n{}\n```\n".format(*step) for step in steps)
-    return Response(f"# {_TITLE}\n\n{_INTRODUCTION}\n{sections}", 200, pages.HEADERS, "text/markdown")
 
 
 ROUTES = [Route("/i/{code}", invite_page, methods=["GET"])]

@@ -1,8 +1,11 @@
 """The few pages that the relay shows a browser. None has a script."""
 
+import re
 from html import escape
+from http import HTTPStatus
 from typing import Final
 
+from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 HEADERS: Final = {
@@ -18,8 +21,9 @@ _STYLE: Final = """
 body { font: 17px/1.55 system-ui, sans-serif; max-width: 42rem; margin: 3rem auto; padding: 0 1.25rem; }
 h1 { font-size: 1.7rem; line-height: 1.2; }
 h2 { font-size: 1.1rem; margin: 2rem 0 .4rem; }
-p { margin: .6rem 0; }
+p { margin: .6rem 0; overflow-wrap: anywhere; }
 code, pre { font: .9em/1.5 ui-monospace, monospace; }
+p code { background: var(--panel); border-radius: 4px; padding: .1em .3em; }
 pre { background: var(--panel); border: 1px solid var(--edge); border-radius: 8px; padding: .8rem 1rem;
       white-space: pre-wrap; overflow-wrap: anywhere; user-select: all; }
 pre.code { font-size: 1.4rem; text-align: center; }
@@ -32,6 +36,16 @@ _LOGIN_FAILURES: Final = {
 }
 
 
+def wanted(request: Request) -> bool:
+    """Whether the caller is a browser. Programs ask for JSON or for `*/*`."""
+    return "text/html" in request.headers.get("accept", "")
+
+
+def paragraph(text: str) -> str:
+    """Plain text as HTML, with what is between backticks set as code."""
+    return "<p>{}</p>".format(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def page(title: str, body: str, status: int = 200) -> HTMLResponse:
     """`body` is HTML, so its author escapes what goes into it."""
     return HTMLResponse(
@@ -41,6 +55,11 @@ def page(title: str, body: str, status: int = 200) -> HTMLResponse:
         status,
         HEADERS,
     )
+
+
+def refusal(message: str, status: int) -> HTMLResponse:
+    home = '<p><a href="/">About this Parley relay</a></p>'
+    return page(HTTPStatus(status).phrase.capitalize(), paragraph(message) + home, status)
 
 
 def login_code(code: str) -> HTMLResponse:

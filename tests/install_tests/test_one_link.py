@@ -1,0 +1,124 @@
+"""An invite link is all that a friend needs, however the host installed the relay."""
+
+import re
+import shlex
+import shutil
+import sys
+import tomllib
+
+import pytest
+
+from parley_relay import client_wheel
+from parley_shared import __version__
+from rig import release
+from tests import needs
+from tests.install_tests.conftest import ROOT, Laptop, printed_commands
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+EVERY_COMMAND = {"parley", "parley-relay", "parley-demo", "duma"}
+ON_PATH = 'export PATH="$HOME/.local/bin:$PATH"'
+
+
+def copy_of_the_project(folder):
+    """Today's files, committed or not."""
+    for package in PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
+        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+async def start_relay_from(origin, world, uv):
+    relay = world.new_relay()
+    if origin != "a checkout":
+        host = Laptop(await world.stranger("host"), uv)
+        copy_of_the_project(host.home / "parley")
+        if origin == "a wheel":
+            await host.run("uv build --quiet --wheel parley; uv tool install parley/dist/*.whl")
+        else:
+            await host.run(
+                "cd parley; git init -q; git add .; git -c user.name=Host -c user.email=host@example.com commit -qm All"
+            )
+            await host.run(f"uv tool install git+{(host.home / 'parley').as_uri()}")
+        shutil.rmtree(host.home / "parley")
+        assert host.commands == EVERY_COMMAND
+        relay.program = [host.home / ".local/bin/parley-relay"]
+        relay.settings["PATH"] = ""  # no build tool is within its reach
+    await relay.start()
+    return await world.use(relay)
+
+
+@pytest.mark.parametrize("origin", ["a checkout", "a wheel", "a git URL"])
+async def test_the_invite_pages_commands_lead_from_an_empty_home_to_an_answer(bare_world, uv, origin):
+    needs.sandbox()
+    world = bare_world
+    relay = await start_relay_from(origin, world, uv)
+    served = await world.http.get(f"{relay.url}/client/{client_wheel.FILENAME}")
+    assert served.content == client_wheel.build(), "every node serves the same bytes"
+
+    ada, bob = await world.person("ada"), await world.stranger("bob")
+    await ada.listen()
+    laptop = Laptop(bob, uv)
+    if sys.platform == "linux":
+        (laptop.bin / "bwrap").symlink_to(needs.program("bwrap"))
+    laptop.add_program("ollama", "echo Iosevka")  # the one known agent that needs no login
+    assert list(laptop.home.iterdir()) == []
+
+    installing_uv, *commands = await printed_commands(world, (await ada.json("invite"))["link"])
+    assert installing_uv.startswith("curl ")
+    script = "\n".join(commands).replace("@FRIEND", f"@{ada.name}")
+    # The shell pauses before its ask, as a person would, until the friend has pressed Connect.
+    shell = laptop.start(script.replace("parley ask", "read -r connected\nparley ask"))
+    await shell.says("Online as")
+    await ada.press("Connect")
+    await bob.dm(f"**{ada.name}** are now contacts")
+    shell.type("\n")
+    await ada.press("Run")
+    await ada.press("Approve")
+    assert await shell.exits() == 0, shell
+    assert "re: Which terminal font do you use?\n" in shell.stdout
+    assert "Your agent is confined." in shell.stdout
+    assert (ROOT / "cli/parley_cli/SKILL.md").read_text().splitlines()[-1] in shell.stdout
+
+    asking = ada.ask(bob, "And you?")
+    await bob.press("Run")
+    await bob.press("Approve")
+    assert (await asking.exits(), asking.stdout) == (0, "Iosevka\n")
+
+    assert laptop.commands == {"parley"}
+    installed = {path.name for path in laptop.site_packages(client_wheel.NAME).iterdir()}
+    assert "httpx" in installed
+    assert not installed & {"parley_relay", "mockdiscord", "duma", "aiohttp", "nacl", "starlette", "uvicorn", "uvloop"}
+
+
+async def upgrade_line(world):
+    """As someone finds it who has lost their invite link."""
+    return re.search("uv tool install .*", (await world.http.get(world.relay.url)).json()["message"])[0]
+
+
+async def test_the_same_line_upgrades_when_the_version_number_has_not_changed(bare_world, uv):
+    world = bare_world
+    checkout = copy_of_the_project(world.folder / "checkout")
+    relay = await world.start_relay(PYTHONPATH=str(checkout / "cli"))
+    laptop, line = Laptop(await world.stranger(), uv), await upgrade_line(world)
+    assert line in await printed_commands(world, f"{relay.url}/i/ZZZZZZ")
+    await laptop.run(line)
+
+    with (checkout / "cli/parley_cli/SKILL.md").open("a") as guide:
+        guide.write("\nA newer sentence.\n")
+    served = await world.http.get(shlex.split(line)[-1])
+    assert b"A newer sentence." not in served.content, "a relay serves the code that it started with"
+    await relay.restart()
+    assert "A newer sentence." in await laptop.run(f"{ON_PATH}\n{line}\nparley skills")
+
+
+async def test_the_same_line_upgrades_a_full_install_and_leaves_its_other_commands(world, uv):
+    try:
+        release.install()
+    except release.NoHistory as missing:
+        pytest.skip(str(missing))
+    laptop = Laptop(await world.stranger(), uv)
+    await laptop.run(shlex.join(["uv", "tool", "install", str(release.SOURCE)]))
+    versions = await laptop.run(f"{ON_PATH}\n{await upgrade_line(world)}\nparley --version\nparley-relay --version")
+    assert versions == f"parley {__version__}\nparley-relay 0.1.0\n"
+    assert laptop.commands == EVERY_COMMAND
