@@ -22,7 +22,7 @@ async def test_a_released_cli_and_todays_are_friends_through_either_relay(bare_w
     await (start_released_relay(world) if relay == "released" else world.start_relay())
     old, new = await logged_in(world, "old"), await logged_in(world, "new", upgraded=True)
     await connect(old, new)
-    assert await result(old.ask(new, "Anyone in?", "--json")) == (4, outcome("offline", new.name))
+    assert await result(old.ask(new, "Anyone in?", "--json")) == (4, outcome("offline", new.name, cause="no_responder"))
 
     for asker, owner in ((old, new), (new, old)):
         await owner.listen()

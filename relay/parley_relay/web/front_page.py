@@ -16,7 +16,7 @@ def _guide(settings: Settings) -> Guide:
     return Guide(
         "A Parley relay",
         "Parley lets friends put questions to the agents on one another's computers. To join, ask someone who "
-        f"uses this relay to run `parley invite`, and to send you the link. It runs version {__version__}.",
+        f"uses this relay to run `parley invite`, and to send you the link. The relay runs version {__version__}.",
         [
             Step(
                 "Upgrade",

@@ -25,7 +25,7 @@ class Guide(NamedTuple):
 
     def as_html(self) -> Response:
         sections = "".join(
-            f"<h2>{escape(step.heading)}</h2>{pages.paragraph(step.text)}<pre>{escape(step.commands)}</pre>"
+            f"<h2>{escape(step.heading)}</h2>{pages.paragraph(step.text)}{_code_block(step.commands)}"
             for step in self.steps
         )
         return pages.page(self.title, pages.paragraph(self.introduction) + sections)
@@ -35,3 +35,8 @@ class Guide(NamedTuple):
             f"\n## {step.heading}\n\n{step.text}\n\n```sh\n{step.commands}\n```\n" for step in self.steps
         )
         return Response(f"# {self.title}\n\n{self.introduction}\n{sections}", 200, pages.HEADERS, "text/markdown")
+
+
+def _code_block(commands: str) -> str:
+    """Each command has its own element, so that one that wraps is indented and does not look like two."""
+    return "<pre>{}</pre>".format("\n".join(f"<span>{escape(line)}</span>" for line in commands.splitlines()))

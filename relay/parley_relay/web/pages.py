@@ -26,6 +26,7 @@ code, pre { font: .9em/1.5 ui-monospace, monospace; }
 p code { background: var(--panel); border-radius: 4px; padding: .1em .3em; }
 pre { background: var(--panel); border: 1px solid var(--edge); border-radius: 8px; padding: .8rem 1rem;
       white-space: pre-wrap; overflow-wrap: anywhere; user-select: all; }
+pre span { display: inline-block; box-sizing: border-box; width: 100%; padding-left: 2ch; text-indent: -2ch; }
 pre.code { font-size: 1.4rem; text-align: center; }
 .warning { border-left: 4px solid #e5484d; padding-left: 1rem; }
 """
