@@ -22,7 +22,7 @@ async def computer(world, computer_of):
     if sys.platform == "linux":
         (computer.bin / "bwrap").symlink_to(needs.program("bwrap"))
     computer.add_program(
-        "llm", 'if [ "$1" = keys ]; then echo {} > "$LLM_USER_PATH/keys.json"; else cat ~/dotfiles/vimrc; fi'
+        "llm", 'if [ "$1" = keys ]; then echo {} > "$LLM_USER_PATH/keys.json"; else /bin/cat ~/dotfiles/vimrc; fi'
     )
     (computer.home / "dotfiles").mkdir()
     (computer.home / "dotfiles/vimrc").write_text("set number")
