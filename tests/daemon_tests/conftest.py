@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rig.process import PATIENCE, Process
+from tests import needs
 
 STANDIN = [sys.executable, "-IS", str(Path(__file__).with_name("standin.py"))]
 
@@ -33,6 +34,8 @@ class Computer:
             folder.mkdir(parents=True)
         for tool in ("cat", "sed", "sleep"):
             (self.bin / tool).symlink_to(shutil.which(tool))
+        if sys.platform == "linux":
+            (self.bin / "bwrap").symlink_to(needs.program("bwrap"))
         (self.home / "venv").symlink_to(sys.prefix)
         self.python = self.home / "venv/bin/python"
         person.home = parley_home

@@ -80,10 +80,12 @@ def test_the_command_reference_is_current():
     assert (REPOSITORY / "docs/commands.md").read_text() == generated, stale
 
 
-def test_the_handlers_page_has_every_key_and_starter():
-    page = (REPOSITORY / "docs/handlers.md").read_text()
-    wanted = [*Config.__struct_fields__, *(agent.command for agent in AGENTS)]
-    assert [text for text in wanted if f"`{text}`" not in page.replace("`[env]`", "`env`")] == []
+def test_the_docs_have_every_key_and_each_starters_hosts():
+    handlers, agents = ((REPOSITORY / f"docs/{name}.md").read_text() for name in ("handlers", "agents"))
+    assert [key for key in Config.__struct_fields__ if f"`{key}`" not in handlers.replace("`[env]`", "`env`")] == []
+    for agent in AGENTS:
+        row = next(line for line in agents.splitlines() if line.startswith(f"| {agent.name} |"))
+        assert [host for host in agent.hosts if host.partition(".")[0] not in row] == []
 
 
 def parley_in(home, script, **env):

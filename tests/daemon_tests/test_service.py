@@ -21,7 +21,7 @@ async def test_from_no_config_to_an_answer_and_back(world, computer_of, manager)
     computer = computer_of(bob, manager)
     computer.add_program("llm", f'printf "%s " "$USER" "$*" "${{OPENAI_API_KEY-keyless}}"; {ECHO}')
 
-    install = await computer.parley("install", OPENAI_API_KEY="sk-from-the-shell")
+    install = await computer.parley("install", "--no-sandbox", OPENAI_API_KEY="sk-from-the-shell")
     assert "Wrote a starter config for llm" in install.stdout
     assert f"Online as {bob.name}" in install.stdout
     assert "does not get this shell's OPENAI_API_KEY" in install.stdout

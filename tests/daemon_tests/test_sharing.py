@@ -7,7 +7,6 @@ import tomllib
 import pytest
 
 from parley_cli.sandbox import scan
-from tests import needs
 from tests.daemon_tests.test_doctor import failures, verdicts
 from tests.terminal import Terminal
 
@@ -19,8 +18,6 @@ RELEASED_GEMINI = "gemini --skip-trust --approval-mode default"
 async def computer(world, computer_of):
     """Its agent is a stand-in called `llm`, which prints a shared file."""
     computer = computer_of(await world.person("bob"), "systemctl")
-    if sys.platform == "linux":
-        (computer.bin / "bwrap").symlink_to(needs.program("bwrap"))
     computer.add_program(
         "llm", 'if [ "$1" = keys ]; then echo {} > "$LLM_USER_PATH/keys.json"; else /bin/cat ~/dotfiles/vimrc; fi'
     )
@@ -139,13 +136,13 @@ async def test_sandbox_shows_the_policy_and_runs_a_command_under_it(computer):
 
 
 async def test_doctor_names_shared_files_that_hold_secrets_without_printing_them(computer):
-    computer.person.configure("llm", share=["dotfiles"])
+    computer.person.configure("echo ready", share=["dotfiles"])
     assert verdicts(await computer.parley("doctor"))["shares"] == "ok"
     (computer.home / "dotfiles/zshrc").write_text(f"export GITHUB_TOKEN={KEY}\n")
     (computer.home / "elsewhere").write_text(KEY)
     (computer.home / "dotfiles/link").symlink_to("../elsewhere")
     doctor = await computer.parley("doctor")
-    assert verdicts(doctor)["shares"] == "warn"
+    assert "warn  shares" in doctor.stdout
     assert "~/dotfiles/zshrc: GitHub token" in doctor.stdout
     assert not any(words in doctor.output for words in (KEY, "vimrc", "dotfiles/link"))
 

@@ -97,7 +97,7 @@ def describe(status: Status) -> str:
         rows |= {
             "Config": status.config,
             "Command": settings.command.strip(),
-            "Folder": settings.cwd,
+            **({"Folder": settings.cwd} if settings.share is None else {}),  # `parley sandbox` gives a confined one's
             "Timeout": f"{settings.timeout:g} s" if settings.timeout else "the ask's deadline",
             "Redaction": "on" if settings.redact else "off",
         }
