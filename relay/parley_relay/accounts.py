@@ -3,14 +3,16 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 
 from parley_relay import codes, rooms
-from parley_relay.asks.registry import Registry
 from parley_relay.discord import messages, wording
 from parley_relay.discord.http import DiscordError
-from parley_relay.errors import Refusal
-from parley_relay.invites import withdraw_requests
+from parley_relay.errors import Refusal, StorageFailed
+from parley_relay.membership import Membership, require_member
 from parley_relay.rates import PerMinute
+from parley_relay.revocations import Revocations
 from parley_relay.services import Services
 from parley_relay.settings import Install
 from parley_relay.store.accounts import Account
@@ -20,10 +22,11 @@ _NO_ROUTE, _BLOCKED = 50278, 50007
 
 
 class Accounts:
-    def __init__(self, services: Services, registry: Registry) -> None:
+    def __init__(self, services: Services, membership: Membership, revocations: Revocations) -> None:
         self._services = services
         self._store = services.store.accounts
-        self._registry = registry
+        self._membership = membership
+        self._revocations = revocations
         self._test_dms = PerMinute(limits.TEST_DMS_PER_MINUTE, "test DMs")
 
     async def finish_login(self, request: api.FinishLogin) -> api.LoggedIn:
@@ -38,9 +41,10 @@ class Accounts:
                 "Check it, or run `parley login` again.",
             )
         token = f"parley_{secrets.token_urlsafe(32)}"
-        account = await self._store.log_in(person, codes.digest(token))
-        welcome = await self._try_dm(account, wording.welcome(account.username))
-        return api.LoggedIn(token, account.id, account.username, welcome)
+        account = await self._membership.log_in(person, codes.digest(token))
+        member = not await self._services.store.people.is_guest(account.id)
+        welcome = await self._try_dm(account, wording.welcome(account.username, member=member))
+        return api.LoggedIn(token, account.id, account.username, welcome, member)
 
     async def authenticate(self, token_hash: str) -> Account:
         if (account := await self._store.by_token(token_hash)) is None:
@@ -52,28 +56,34 @@ class Accounts:
             account.id,
             account.username,
             await rooms.is_online(self._services, account.id),
+            member=not await self._services.store.people.is_guest(account.id),
             machines=await self._store.count_tokens(account.id),
             version=None if self._services.settings.install_source else __version__,
         )
 
     async def send_test_dm(self, account: Account) -> api.Delivery:
+        await require_member(self._services.store, account)
         self._test_dms.spend(account.id)
         return await self._try_dm(account, wording.TEST_DM)
 
     async def log_out(self, account: Account, token_hash: str) -> None:
         await self._store.revoke(token_hash)
-        await rooms.dismiss(self._services, account.id, token_hash)
+        await self._disconnect(account, [token_hash])
 
     async def log_out_others(self, account: Account, token_hash: str) -> api.Revoked:
         revoked = await self._store.revoke_others(account.id, token_hash)
-        await asyncio.gather(*(rooms.dismiss(self._services, account.id, each) for each in revoked))
+        await self._disconnect(account, revoked)
         return api.Revoked(len(revoked))
 
     async def delete(self, account: Account) -> None:
-        await withdraw_requests(self._services, account.id)
         await self._store.delete(account.id)
-        await self._registry.sever(await self._services.store.asks.open_with(account.id))
-        await rooms.dismiss(self._services, account.id, None)
+        await self._disconnect(account, [None])
+
+    async def _disconnect(self, account: Account, token_hashes: Sequence[str | None]) -> None:
+        """Every node would do this within a second. This is so that the responder has gone when we reply."""
+        await asyncio.gather(*(rooms.dismiss(self._services, account.id, each) for each in token_hashes))
+        with suppress(StorageFailed):
+            await self._revocations.enforce()
 
     async def _try_dm(self, account: Account, text: str) -> api.Delivery:
         """Only a real send shows whether Discord lets the bot reach someone."""

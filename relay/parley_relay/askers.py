@@ -11,8 +11,10 @@ from parley_relay.bus import messages as bus
 from parley_relay.contacts import resolve
 from parley_relay.discord import cards
 from parley_relay.errors import OverLimit, Refusal, Unavailable
-from parley_relay.link import HangUp, Link
+from parley_relay.link import HangUp, Link, LinkClosed
+from parley_relay.membership import GUEST
 from parley_relay.rates import PerMinute
+from parley_relay.revocations import Revocations
 from parley_relay.rooms import is_online
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -21,9 +23,10 @@ from parley_shared.outcomes import Cause
 
 
 class Askers:
-    def __init__(self, services: Services, registry: Registry) -> None:
+    def __init__(self, services: Services, registry: Registry, revocations: Revocations) -> None:
         self._services = services
         self._registry = registry
+        self._revocations = revocations
         self._rate = PerMinute(services.settings.asks_per_minute, "questions")
         self._sockets: Counter[str] = Counter()
 
@@ -54,7 +57,7 @@ class Askers:
             if ask.resumed or await self._services.store.asks.get(key):
                 return None
             # Contact first: nobody else may learn from a presence or a limit that this person exists.
-            contact = await resolve(self._services.store, asker, ask.to, or_self=True)
+            contact = await self._recipient(asker, ask.to)
             if not self._services.bus.up:
                 raise BusDown
             self._rate.spend(asker.id)
@@ -71,6 +74,12 @@ class Askers:
             return wire.Ended.because(Cause(refusal.code), contact.username if contact else None, refusal.message)
         return None
 
+    async def _recipient(self, asker: Account, name: str) -> Account:
+        store = self._services.store
+        if await store.people.is_guest(asker.id):  # who has no contacts, and may not ask themself either
+            raise Refusal(Cause.NOT_A_CONTACT, GUEST)
+        return await resolve(store, asker, name, or_self=True)
+
     async def _converse(self, link: Link, key: str, question: str) -> None:
         told = asyncio.Event()
         following = self._services.background.spawn(self._follow(link, key, question, told))
@@ -83,6 +92,10 @@ class Askers:
                 raise HangUp(wire.Close.BAD_FRAME, "After `ask` come at most one `cancel`, then `ack`.")
             if told.is_set():
                 await self._tell(bus.Collect(key))
+        except LinkClosed:
+            if link.revoked:  # it cannot come back, so the owner need not wait out the grace period
+                await self._tell(bus.Cancel(key))
+            raise
         finally:
             following.cancel()
 
@@ -92,6 +105,8 @@ class Askers:
             if view.stage != seen:
                 seen = view.stage
                 await link.send(view)
+        if view.answer or view.reason:
+            await self._revocations.check(link)  # these must not slip out in the second after a revocation
         await link.send(view)
         told.set()
         await asyncio.sleep(self._services.timing.grace)

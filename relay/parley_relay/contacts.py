@@ -14,9 +14,14 @@ from parley_shared import api
 from parley_shared.outcomes import Cause
 
 
+def as_stored(typed: str) -> str:
+    """A name as someone typed it, in the form that the store compares."""
+    return unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower()
+
+
 async def resolve(store: Store, account: Account, typed: str, *, or_self: bool = False) -> Account:
     """Looks among the account's own contacts only, so the answer says nothing about anyone else."""
-    name = unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower()
+    name = as_stored(typed)
     matches = await store.contacts.named(account.id, name) if name.isprintable() else []
     if or_self and name == account.username.lower():
         matches.append(account)

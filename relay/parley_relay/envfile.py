@@ -52,6 +52,21 @@ def update(path: Path, changes: Mapping[str, str]) -> None:
         raise StartupError(f"Cannot write {path}: {error.strerror}. Use a folder that you can write to.") from error
 
 
+def read_secret(variable: str, path: str) -> str:
+    """The value in the file that a NAME_FILE names. No message shows the path: it may be the secret, misplaced."""
+    label = f"the file that {variable} names"
+    try:
+        value = unwrap(_decode(Path(unwrap(path)).expanduser().read_bytes()))
+    except UnicodeError:
+        raise StartupError(f"Cannot read {label}: it is not UTF-8 text. It must hold only the value.") from None
+    except (OSError, RuntimeError, ValueError) as error:  # the last two: an unknown ~user, and a NUL
+        why = error.strerror if isinstance(error, OSError) else "No such path"
+        raise StartupError(f"Cannot read {label}: {why}. Check its path and permissions.") from None
+    if not value or "\n" in value:
+        raise StartupError(f"Cannot use {label}: it must hold the value on one line, and nothing else.")
+    return value
+
+
 def unwrap(value: str) -> str:
     """Takes off what pasting adds around a value: spaces, invisible characters, and quotes of any style."""
     value = _PADDING.sub("", value)
@@ -71,19 +86,20 @@ def _entries(path: Path) -> Iterator[_Entry]:
 
 
 def _text(path: Path) -> str:
-    not_text = StartupError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     try:
-        data = path.read_bytes()
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if utf16 else "utf-8")
-    except FileNotFoundError:
+        return _decode(path.read_bytes())
+    except (FileNotFoundError, IsADirectoryError):  # a folder of that name is usually a virtual environment
         return ""
     except OSError as error:
         raise StartupError(f"Cannot read {path}: {error.strerror}. Mend that, or use another folder.") from error
     except UnicodeError as error:
-        raise not_text from error
+        raise StartupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _decode(data: bytes) -> str:
+    text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
     if "\0" in text:
-        raise not_text
+        raise UnicodeError
     return _INVISIBLE_LINE_ENDS.sub("", regex.sub(r"\r\n?", "\n", text))
 
 

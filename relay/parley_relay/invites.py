@@ -15,6 +15,8 @@ from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Action, CardId, Json, Subject
 from parley_relay.discord.messenger import Sent, new_nonce
 from parley_relay.errors import OverLimit, Refusal, StorageFailed
+from parley_relay.membership import require_member
+from parley_relay.rates import PerHour
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
 from parley_relay.store.invites import Invite
@@ -32,11 +34,18 @@ class Invites:
         self._services = services
         self._store = services.store.invites
         self._creating: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._joins = PerHour(services.settings.joins_per_hour, "joins")
 
     async def create(self, inviter: Account) -> api.Invite:
+        await require_member(self._services.store, inviter)
         async with self._creating.setdefault(inviter.id, asyncio.Lock()):
             if await self._store.count_live(inviter.id, time.time()) >= limits.LIVE_INVITES:
                 raise OverLimit(f"The limit is {limits.LIVE_INVITES} live invites. Use one, or let one expire.")
+            if await self._store.count_waiting(inviter.id, time.time()) >= limits.WAITING_REQUESTS:
+                raise OverLimit(
+                    f"The limit is {limits.WAITING_REQUESTS} requests to connect waiting for you. "
+                    "Press Connect or Ignore on them in Discord first."
+                )
             expires_at = int(time.time()) + limits.INVITE_LIFETIME
             while True:
                 code = codes.new_code(codes.INVITE_LENGTH)
@@ -54,6 +63,8 @@ class Invites:
             message = f"You and {inviter.username} are contacts already. Try `parley ask`; the invite is unspent."
             raise Refusal("already_contacts", message, 409)
 
+        self._joins.spend(redeemer.id)
+        await store.people.keep_guest_until(redeemer.id, invite.expires_at)  # so that Connect still finds them
         card = CardId(Subject.INVITE, invite.id, secrets.token_hex(8))
         if not await self._store.claim(invite.id, redeemer.id, card.nonce, time.time()):
             raise DeadCode
@@ -132,9 +143,14 @@ class Invites:
             await messenger.blank(result.channel_id, result.id, wording.INVITE_WITHDRAWN)
 
 
-async def withdraw_requests(services: Services, one: str, other: str | None = None) -> None:
-    """Closes the requests to connect between two people, or between one and anyone."""
+async def withdraw_requests(services: Services, one: str, other: str) -> None:
+    """Closes the requests to connect between two people."""
     _blank(services, await services.store.invites.withdraw(one, other), wording.INVITE_WITHDRAWN)
+
+
+async def blank_withdrawn(services: Services) -> None:
+    """Closes the requests to connect to or from accounts that are gone."""
+    _blank(services, await services.store.invites.take_withdrawn(), wording.INVITE_WITHDRAWN)
 
 
 def _blank(services: Services, open_cards: list[tuple[str, str]], line: str) -> None:

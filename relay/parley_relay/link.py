@@ -12,6 +12,7 @@ from parley_shared import wire
 T = TypeVar("T")
 Opening = TypeVar("Opening", wire.Ask, wire.Hello)
 
+LOGGED_OUT = "This machine was logged out."
 _ALREADY_CLOSED = (WebSocketDisconnect, RuntimeError, OSError)
 
 
@@ -30,10 +31,11 @@ class HangUp(Exception):
 class Link:
     """Sending never waits and never fails: the server cuts off a client that does not read."""
 
-    __slots__ = ("_socket",)
+    __slots__ = ("_socket", "revoked")
 
     def __init__(self, socket: WebSocket) -> None:
         self._socket = socket
+        self.revoked = False
 
     async def accept(self) -> None:
         with suppress(*_ALREADY_CLOSED):
@@ -68,6 +70,11 @@ class Link:
     async def send(self, frame: wire.Frame) -> None:
         with suppress(*_ALREADY_CLOSED):
             await self._socket.send_text(wire.encode(frame))
+
+    async def revoke(self) -> None:
+        """Closes it because its token is no longer valid."""
+        self.revoked = True
+        await self.close(wire.Close.UNAUTHORIZED, LOGGED_OUT)
 
     async def close(self, code: int = 1000, reason: str = "") -> None:
         fitted = reason.encode()[:123].decode(errors="ignore")  # all that a close frame holds

@@ -22,6 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+Who = Annotated[str, typer.Argument(metavar="NAME_OR_ID", help="A Discord username, or a Discord user id.")]
+
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -48,6 +50,8 @@ def serve(
     from parley_relay import server
 
     logs.configure()
+    for warning in settings.warnings():
+        logging.getLogger(__name__).warning(warning)
     uvloop.run(server.serve(settings.load(), host, port))
 
 
@@ -61,7 +65,7 @@ def setup() -> None:
     """
     from parley_relay.hosting.setup import run
 
-    _silence_logs()
+    _speak_plainly()
     raise typer.Exit(run())
 
 
@@ -70,7 +74,7 @@ def doctor() -> None:
     """Check the settings, the Discord app and the running relay. Changes nothing."""
     from parley_relay.hosting.doctor import run
 
-    _silence_logs()
+    _speak_plainly()
     raise typer.Exit(run())
 
 
@@ -85,13 +89,60 @@ def migrate(source: Annotated[Path, typer.Argument(help="The SQLite file.")] = P
     except ImportError:
         raise StartupError("To use PostgreSQL, install Parley with its `cluster` extra.") from None
 
-    _silence_logs()
+    _speak_plainly()
     uvloop.run(run(source))
 
 
-def _silence_logs() -> None:
-    """For the commands that explain each failure in words of their own."""
+@app.command()
+def people(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+    """List the members, the guests and the banned."""
+    from parley_relay.hosting.people import show
+
+    _speak_plainly()
+    uvloop.run(show(as_json=as_json))
+
+
+@app.command()
+def admit(who: Who) -> None:
+    """Make someone a member. Give the id of someone who has not logged in yet."""
+    from parley_relay.hosting.people import admit
+
+    _speak_plainly()
+    uvloop.run(admit(who))
+
+
+@app.command()
+def ban(who: Who) -> None:
+    """End someone's asks, logins and contacts, and refuse their logins. Only their id is kept."""
+    from parley_relay.hosting.people import ban
+
+    _speak_plainly()
+    uvloop.run(ban(who))
+
+
+@app.command()
+def unban(who: Who) -> None:
+    """Let a banned id log in again. Their contacts do not come back."""
+    from parley_relay.hosting.people import unban
+
+    _speak_plainly()
+    uvloop.run(unban(who))
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="The file to write. It must not exist yet.")]) -> None:
+    """Write a private, consistent copy of a SQLite relay's database. Safe while the relay runs."""
+    from parley_relay.hosting.database import back_up
+
+    _speak_plainly()
+    back_up(file)
+
+
+def _speak_plainly() -> None:
+    """For the commands that explain each failure in words of their own, and keep no log."""
     logging.disable()
+    for warning in settings.warnings():
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def main() -> None:

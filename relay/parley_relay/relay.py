@@ -8,6 +8,7 @@ from typing import Final
 
 from nacl.signing import VerifyKey
 
+from parley_relay import revocations
 from parley_relay.accounts import Accounts
 from parley_relay.askers import Askers
 from parley_relay.asks.registry import Registry
@@ -24,6 +25,7 @@ from parley_relay.errors import StartupError, StorageFailed
 from parley_relay.invites import Invites
 from parley_relay.lease import Lease, node_address
 from parley_relay.logins import Logins
+from parley_relay.membership import Membership
 from parley_relay.presses import Presses
 from parley_relay.services import Services
 from parley_relay.settings import Settings
@@ -33,14 +35,16 @@ _LAPSED_NODE_SECONDS: Final = 3_600
 
 
 class Relay:
-    def __init__(self, services: Services, oauth: OAuth, pacer: Pacer, public_key: str) -> None:
+    def __init__(self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str) -> None:
         self.services = services
         self.verify_key = VerifyKey(bytes.fromhex(public_key))
         self.lease = Lease(services.store.nodes, services.timing.lease, alone=not services.settings.redis_url)
         self.registry = Registry(services, self.lease)
-        self.askers = Askers(services, self.registry)
+        self.revocations = revocations.Revocations(services, self.registry, self.lease.node)
+        self.membership = Membership(services, rest)
+        self.askers = Askers(services, self.registry, self.revocations)
         self.logins = Logins(services, oauth)
-        self.accounts = Accounts(services, self.registry)
+        self.accounts = Accounts(services, self.membership, self.revocations)
         self.invites = Invites(services)
         self.presses = Presses(services, self.registry, self.invites)
         self.stopping = False
@@ -50,11 +54,14 @@ class Relay:
         await self.services.bus.listen(node_address(self.lease.node), self.registry.serve)
         try:
             await self._renew()
+            await self.membership.start()
         except StorageFailed as error:
             raise StartupError(f"PARLEY_DATABASE cannot be written to ({error.__cause__}).") from error
         self._every(self.lease.interval, self._renew)
         self._every(self.lease.interval, self.registry.adopt_orphans)
         self._every(2 * self.services.timing.grace, self._sweep)
+        self._every(2 * self.services.timing.grace, self.membership.admit_app_owners)
+        self._every(revocations.INTERVAL, self.revocations.enforce)
 
     async def prepare_to_stop(self) -> None:
         """Asks are not handed over: their CLIs resubmit them. This only waits out what could not be redone."""
@@ -76,6 +83,7 @@ class Relay:
         store, now = self.services.store, time.time()
         await self.invites.sweep()
         await store.accounts.sweep(now)
+        await store.people.sweep(now)
         await store.asks.sweep(now)
         await store.nodes.sweep(now - _LAPSED_NODE_SECONDS)
 
@@ -105,7 +113,7 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         background = Background()
         messenger = Messenger(rest, store.accounts, settings.timing, background)
         services = Services(settings, store, bus, messenger, background)
-        relay = Relay(services, OAuth(http, settings, app.id), pacer, app.verify_key)
+        relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key)
         stack.push_async_callback(relay.stop)
         await relay.start()
         yield relay

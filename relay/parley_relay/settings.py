@@ -4,7 +4,7 @@ import difflib
 import ipaddress
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -22,6 +22,13 @@ ENV_FILE: Final = Path(".env")
 class Install(StrEnum):
     USER = "user"
     SERVER = "server"
+
+
+class Signup(StrEnum):
+    """Whether a newcomer who logs in is a member, or a guest until someone vouches for them."""
+
+    OPEN = "open"
+    INVITE = "invite"
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Settings:
     wrong_codes_per_address: int = limits.WRONG_CODES_PER_ADDRESS
     discord_requests_per_second: int = limits.DISCORD_REQUESTS_PER_SECOND
     timing: Timing = field(default_factory=Timing)
+    signup: Signup = Signup.OPEN
+    joins_per_hour: int = limits.JOINS_PER_HOUR
 
     @property
     def callback_url(self) -> str:
@@ -76,6 +85,10 @@ def _number(highest: int) -> Callable[[str], int]:
 
 def _install(value: str) -> Install:
     return Install(_matching("user|server", "`user` or `server`")(value.lower()))
+
+
+def _signup(value: str) -> Signup:
+    return Signup(_matching("open|invite", "`open` or `invite`")(value.lower()))
 
 
 def _proxies(value: str) -> tuple[str, ...]:
@@ -115,6 +128,7 @@ VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
     "DISCORD_PUBLIC_KEY": ("public_key", _matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits")),
     "DISCORD_BASE_URL": ("discord_base_url", addresses.canonical),
     "PARLEY_DISCORD_INSTALL": ("install", _install),
+    "PARLEY_SIGNUP": ("signup", _signup),
     "PARLEY_INSTALL_SOURCE": (
         "install_source",
         _matching(r"[^\x00-\x1f`\udc80-\udcff]+", "a git URL, a wheel's URL or a path"),
@@ -130,12 +144,22 @@ VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
     "PARLEY_METRICS_HOST": ("metrics_host", _host),
     "PARLEY_ASKS_PER_MINUTE": ("asks_per_minute", _RATE),
     "PARLEY_LOGINS_PER_MINUTE": ("logins_per_minute", _RATE),
+    "PARLEY_JOINS_PER_HOUR": ("joins_per_hour", _RATE),
     "PARLEY_WRONG_CODES_PER_ACCOUNT": ("wrong_codes_per_account", _RATE),
     "PARLEY_WRONG_CODES_PER_ADDRESS": ("wrong_codes_per_address", _RATE),
     "PARLEY_DISCORD_REQUESTS_PER_SECOND": ("discord_requests_per_second", _RATE),
     "PARLEY_TIMING": ("timing", Timing.parse),
 }
 REQUIRED: Final = ("PARLEY_PUBLIC_URL", "DISCORD_BOT_TOKEN", "DISCORD_CLIENT_SECRET")
+# Each of these can be given as NAME_FILE instead, the path of a file that holds the value.
+SECRETS: Final = (
+    "DISCORD_BOT_TOKEN",
+    "DISCORD_CLIENT_SECRET",
+    "PARLEY_DATABASE",
+    "PARLEY_REDIS_URL",
+    "PARLEY_CLUSTER_KEY",
+)
+_NAMES: Final = (*VARIABLES, *(f"{name}_FILE" for name in SECRETS))
 _CLI_VARIABLES: Final = ("PARLEY_HOME", "PARLEY_RELAY", "PARLEY_HANDLER")
 
 
@@ -145,26 +169,55 @@ def load() -> Settings:
 
 def gather() -> dict[str, str]:
     """The text of every variable. A misspelt name is refused: it would leave its setting silently at the default."""
-    from_file = envfile.read(ENV_FILE)
-    from_environment = {name: value for name, value in os.environ.items() if value}
-    problems = [
-        *_misspelt(from_file, str(ENV_FILE), reserved=("PARLEY_", "DISCORD_")),
-        *_misspelt(from_environment, "the environment", reserved=()),  # which other programs share
-    ]
-    if problems:
+    from_file, from_environment = envfile.read(ENV_FILE), {name: value for name, value in os.environ.items() if value}
+    values = from_file | from_environment
+    if problems := [*_misspelt_in_file(from_file), *_misspelt_in_environment(values)]:
         raise StartupError("\n".join(problems))
-    return from_file | from_environment
+    for name in SECRETS:
+        pointer = f"{name}_FILE"
+        source = from_environment if from_environment.keys() & {name, pointer} else from_file
+        if pointer not in source:
+            values.pop(pointer, None)
+        elif name in source:
+            raise StartupError(f"{name} and {pointer} are both set. Keep one.")
+        else:
+            values[name] = envfile.read_secret(pointer, source[pointer])
+    return values
 
 
-def _misspelt(names: Iterable[str], where: str, reserved: tuple[str, ...]) -> Iterable[str]:
-    for name in names:
-        if name in VARIABLES or name in _CLI_VARIABLES:
-            continue
-        ours = name.startswith(reserved)
-        if meant := difflib.get_close_matches(name.upper(), VARIABLES, n=1, cutoff=0.8 if ours else 0.88):
-            yield f"{name} in {where} is not a setting. Did you mean {meant[0]}? Correct it or remove it."
-        elif ours:
-            yield f"{name} in {where} is not a setting. Remove it, or find the right name in docs/hosting.md."
+def warnings() -> Iterator[str]:
+    """What is being ignored, though it may have been meant for the relay."""
+    if ENV_FILE.is_dir():
+        yield f"{ENV_FILE} is a folder, so settings come from the environment alone."
+    for name in os.environ:
+        if meant := _resembled(name, cutoff=0.88):
+            yield f"{name} in the environment is not a setting, though {meant} is."
+
+
+def _misspelt_in_file(values: Mapping[str, str]) -> Iterator[str]:
+    for name in values:
+        ours = name.startswith(("PARLEY_", "DISCORD_"))
+        if meant := _resembled(name, cutoff=0.8 if ours else 0.88):
+            yield f"{name} in {ENV_FILE} is not a setting. Did you mean {meant}? Correct it or remove it."
+        elif ours and name not in (*_NAMES, *_CLI_VARIABLES):
+            yield f"{name} in {ENV_FILE} is not a setting. Remove it, or find the right name in docs/hosting.md."
+
+
+def _misspelt_in_environment(values: Mapping[str, str]) -> Iterator[str]:
+    """Other programs share the environment, so only a slip in one of Parley's own names, left unset, is refused."""
+    for name, value in os.environ.items():
+        if value and (meant := _resembled(name, cutoff=0.88)) and meant.startswith("PARLEY_"):
+            setting = meant.removesuffix("_FILE")
+            if not (name.startswith(f"{setting}_") or values.keys() & {setting, f"{setting}_FILE"}):
+                yield f"{name} in the environment is not a setting. Did you mean {meant}? Correct it or remove it."
+
+
+def _resembled(name: str, cutoff: float) -> str | None:
+    """The setting that an unknown name is close to."""
+    if name in _NAMES or name in _CLI_VARIABLES:
+        return None
+    candidates = _NAMES if "_FI" in name.upper() else VARIABLES
+    return next(iter(difflib.get_close_matches(name.upper(), candidates, n=1, cutoff=cutoff)), None)
 
 
 def parse_one(name: str, text: str) -> Any:

@@ -172,3 +172,59 @@ async def test_a_bus_that_is_not_there_is_named(host, postgres):
 def test_the_docs_list_every_setting():
     first_cells = re.findall(r"^\| (`[A-Z].*?) \|", (ROOT / "docs/hosting.md").read_text(), re.MULTILINE)
     assert re.findall(r"\w+", " ".join(first_cells)) == list(settings.VARIABLES)
+
+
+@pytest.mark.parametrize("name", ["DISCORD_BOT_TOKEN_DEV", "DISCORD_CLIENT_SECRET2", "PARLEY_CLUSTER_KEY_OLD"])
+def test_another_programs_variable_is_only_a_warning(load, monkeypatch, name):
+    monkeypatch.setenv(name, "hush")
+    assert load(CLEAN) == EXPECTED
+    assert any(name in warning and "hush" not in warning for warning in settings.warnings())
+
+
+def test_a_slip_in_the_shell_cannot_leave_a_relay_open(load, monkeypatch):
+    monkeypatch.setenv("PARLEY_SINGUP", "invite")
+    with pytest.raises(StartupError, match="Did you mean PARLEY_SIGNUP"):
+        load(CLEAN)
+
+
+async def test_a_folder_named_env_is_only_a_warning(host):
+    host.env_file.mkdir()
+    serve = await host.serve(PARLEY_PUBLIC_URL=host.url, **host.world.mock.relay_settings)
+    assert ".env is a folder" in serve.stderr
+    assert "Use another folder" in (await host.run("setup", lines=host.answers)).stderr
+
+
+FROM_A_FILE = CLEAN.replace("DISCORD_BOT_TOKEN=hush.Token-1", "DISCORD_BOT_TOKEN_FILE=my token")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["hush.Token-1", "hush.Token-1\n", '\r\n "hush.Token-1" \r\n\r\n'])
+def test_a_secret_can_come_from_a_file(load, tmp_path, text, encoding):
+    (tmp_path / "my token").write_bytes(text.encode(encoding))
+    assert load(FROM_A_FILE) == EXPECTED
+
+
+def test_the_environment_wins_whichever_form_a_secret_takes(load, tmp_path, monkeypatch):
+    (tmp_path / "secret").write_text("hush.other")
+    monkeypatch.setenv("DISCORD_CLIENT_SECRET_FILE", "secret")
+    monkeypatch.setenv("DISCORD_BOT_TOKEN", "hush.shell")
+    loaded = load(FROM_A_FILE)
+    assert (loaded.bot_token, loaded.client_secret) == ("hush.shell", "hush.other")
+
+
+@pytest.mark.parametrize(
+    ("env", "secret", "cause"),
+    [
+        (FROM_A_FILE.replace("my token", "hush.Token-1"), b"", "DISCORD_BOT_TOKEN_FILE names: No such file"),
+        (FROM_A_FILE, b"\n", "on one line"),
+        (FROM_A_FILE, b"hush\nhush", "on one line"),
+        (FROM_A_FILE, b"hush\0", "not UTF-8"),
+        (FROM_A_FILE + "DISCORD_BOT_TOKEN=hush", b"hush", "both set"),
+        (CLEAN + "PARLEY_CLUSTER_KEY_FIEL=x", b"", "Did you mean PARLEY_CLUSTER_KEY_FILE"),
+    ],
+)
+def test_a_bad_secret_file_is_named_and_not_shown(load, tmp_path, env, secret, cause):
+    (tmp_path / "my token").write_bytes(secret)
+    with pytest.raises(StartupError, match=cause) as refused:
+        load(env)
+    assert "hush" not in str(refused.value)

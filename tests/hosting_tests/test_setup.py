@@ -204,3 +204,22 @@ async def test_a_terminal_hides_secrets_and_asks_again_after_a_mistake(host):
         os.close(terminal)
     assert host.app.bot_token not in screen
     assert host.saved["DISCORD_BOT_TOKEN"] == host.app.bot_token
+
+
+@pytest.mark.parametrize("trace", ["settings", "database"])
+async def test_an_existing_relay_stays_open(host, trace):
+    if trace == "settings":
+        host.write_env()
+    else:
+        (host.folder / "parley.db").touch()
+    await host.run("setup", lines=host.answers)
+    assert "DISCORD_PUBLIC_KEY" in host.saved
+    assert "PARLEY_SIGNUP" not in host.saved
+
+
+async def test_a_secret_in_a_file_of_its_own_stays_there(host):
+    (host.folder / "token").write_text(f"{host.app.bot_token}\n")
+    host.env_file.write_text("DISCORD_BOT_TOKEN_FILE=token\n")
+    await host.run("setup", lines=[host.url, "", host.app.client_secret, ""])
+    assert "DISCORD_CLIENT_SECRET" in host.saved
+    assert "DISCORD_BOT_TOKEN" not in host.saved

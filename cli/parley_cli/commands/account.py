@@ -36,10 +36,18 @@ def logout(
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="With --delete-account: do not ask.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Forget the login even if the relay is unreachable.")] = False,
+    others: Annotated[
+        bool, typer.Option("--others", help="Log out every other machine instead. Contacts are kept.")
+    ] = False,
 ) -> None:
     """Revoke this machine's login, and disconnect its responder."""
     from parley_cli.login import log_out
 
+    if others:
+        if delete_account or force:
+            raise typer.BadParameter("--others cannot go with --delete-account or --force.")
+        _log_out_others()
+        return
     current = credentials.require() if delete_account else credentials.load()
     if current is None:
         say("This machine is not logged in.")
@@ -49,3 +57,21 @@ def logout(
         raise Failure("Nothing was deleted.")
     log_out(current, delete_account=delete_account, force=force)
     say("Your account is deleted." if delete_account else "Logged out.")
+
+
+def _log_out_others() -> None:
+    from parley_cli.client import Client
+
+    try:
+        revoked = Client.of(credentials.require()).log_out_others().revoked
+    except Failure as failure:
+        if failure.cause != "no_such_route":
+            raise
+        raise Failure(
+            "This relay is too old to log out other machines, so they are still logged in. Ask its host to upgrade. "
+            "Until then, `parley logout --delete-account` revokes every login, and removes your contacts too."
+        ) from None
+    if revoked:
+        say(f"Logged out {revoked} other machine{'s' * (revoked != 1)}. This one stays logged in.")
+    else:
+        say("No other machine was logged in.")

@@ -11,11 +11,38 @@ from parley_relay.errors import StartupError
 from parley_relay.settings import Settings
 
 _LOOKUP_SECONDS: Final = 10
+_ACCEPTED: Final = 2
 
 
 class Application(Struct, frozen=True):
     id: Snowflake
     verify_key: Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")]
+
+
+class _User(Struct):
+    id: Snowflake
+
+
+class _TeamMember(Struct):
+    user: _User
+    membership_state: int
+
+
+class _Team(Struct):
+    members: list[_TeamMember]
+
+
+class _Ownership(Struct):
+    owner: _User | None = None
+    team: _Team | None = None
+
+
+async def owners(rest: Rest, *, within: float) -> set[str]:
+    """The ids of the app's owner, or of its team without those who are only invited. Raises DiscordError."""
+    app = await rest.request("GET /applications/@me", _Ownership, within=within)
+    if app.team:
+        return {member.user.id for member in app.team.members if member.membership_state == _ACCEPTED}
+    return {app.owner.id} if app.owner else set()
 
 
 async def identify(rest: Rest, settings: Settings) -> Application:

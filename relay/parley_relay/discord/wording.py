@@ -29,9 +29,10 @@ def ignored(redeemer: str) -> str:
     return f"You ignored {bold(redeemer)}'s request to connect. They are not told."
 
 
-def welcome(username: str) -> str:
+def welcome(username: str, *, member: bool = True) -> str:
+    guest = "" if member else "You are a guest on this relay until a member who invited you presses **Connect**.\n"
     return (
-        f"Welcome to Parley, {bold(username)}. A machine has just logged in as you.\n"
+        f"Welcome to Parley, {bold(username)}. A machine has just logged in as you.\n{guest}"
         "Questions from your contacts arrive here. Your agent runs only when you press **Run**, "
         "and its reply leaves only when you press **Approve**.\n"
         "-# To get them on your phone, turn on this app's notifications in Discord under Settings > "

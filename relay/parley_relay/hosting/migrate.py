@@ -14,17 +14,18 @@ import asyncpg
 
 from parley_relay import settings
 from parley_relay.errors import StartupError
+from parley_relay.hosting.database import location
 from parley_relay.store import Store, is_postgres
 from parley_relay.store.postgres import STATEMENT_SECONDS, Postgres
 
 Target: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
-_BOOKKEEPING: Final = ("migrations", "nodes")  # each database has its own
+_BOOKKEEPING: Final = ("migrations", "nodes", "revocations")  # each database has its own
 _COMMAND_SECONDS: Final = 600
 
 
 async def run(source: Path) -> None:
-    url = settings.parse_one("PARLEY_DATABASE", settings.gather().get("PARLEY_DATABASE", "")) or ""
+    url = location(settings.gather())
     if not is_postgres(url):
         raise StartupError("Set PARLEY_DATABASE to the postgresql:// URL of the database to copy into.")
     try:
@@ -38,7 +39,7 @@ async def run(source: Path) -> None:
         ) from error
     print(
         f"Copied to PostgreSQL. Accounts: {counts['accounts']}. Logged-in machines: {counts['tokens']}. "
-        f"Pairs of contacts: {counts['contacts'] // 2}. Invites: {counts['invites']}.\n"
+        f"Pairs of contacts: {counts['contacts'] // 2}. Invites: {counts['invites']}. Bans: {counts['bans']}.\n"
         f"{source} is unchanged. Start the relay with the same PARLEY_DATABASE; nobody needs to log in again."
     )
 

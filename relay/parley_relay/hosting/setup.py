@@ -7,10 +7,10 @@ from typing import Final, NamedTuple
 from parley_relay import envfile, settings
 from parley_relay.discord.http import DiscordError
 from parley_relay.errors import StartupError
-from parley_relay.hosting import checks, prompts
+from parley_relay.hosting import checks, database, prompts
 from parley_relay.hosting.findings import Finding, fail, ok, say
 from parley_relay.hosting.portal import ADDRESS, SERVER_INSTALL, USER_INSTALL, Portal
-from parley_relay.settings import ENV_FILE, Install, Settings
+from parley_relay.settings import ENV_FILE, Install, Settings, Signup
 
 
 class _Question(NamedTuple):
@@ -46,9 +46,14 @@ _SOURCE: Final = _Question(
     "PARLEY_INSTALL_SOURCE",
     "Install source",
     "4/6  Where friends get Parley\n"
-    "The invite page tells them to install from here. Give git+ and the URL that you cloned, as in "
-    "git+https://git.example.com/ada/parley, or a wheel's URL. You can leave it for later.",
+    "Leave this empty, and the relay serves the client itself. To have the invite page name another source, give "
+    "git+ and its URL, as in git+https://git.example.com/ada/parley, or a wheel's URL.",
 )
+_WHO_MAY_USE_IT: Final = {
+    Signup.INVITE: "Only you, as the app's owner, and people invited by a member can use it. "
+    "`parley-relay people` lists them.",
+    Signup.OPEN: f"Anyone with a Discord account can use it. To change that, put PARLEY_SIGNUP=invite in {ENV_FILE}",
+}
 _DERIVED: Final = ("DISCORD_APPLICATION_ID", "DISCORD_PUBLIC_KEY")
 _REPLACEABLE: Final = {*_DERIVED, *(question.variable for question in (_ADDRESS, _TOKEN, _SECRET, _SOURCE))}
 
@@ -76,6 +81,8 @@ def run() -> int:
 
 
 def _guide() -> None:
+    if ENV_FILE.is_dir():
+        raise StartupError(f"{ENV_FILE} is a folder, and setup must write a file of that name. Use another folder.")
     known = settings.gather()
     others = {
         name: settings.parse_one(name, known.get(name, "")) for name in settings.VARIABLES if name not in _REPLACEABLE
@@ -84,6 +91,8 @@ def _guide() -> None:
     say(f"This sets up a Parley relay, saving each answer to {ENV_FILE.absolute()}\nYou can stop with Ctrl-C.")
 
     url = _ask(_ADDRESS, known, lambda url: checks.public_url(url, base_url))
+    if others["PARLEY_SIGNUP"] is None and _is_new(known):
+        _save({"PARLEY_SIGNUP": Signup.INVITE})  # before the token, which will mark the relay as an existing one
     token = _ask(_TOKEN, known, lambda token: checks.bot_token(Portal(base_url, url, token)))
     portal = Portal(base_url, url, token)
     app = portal.app()
@@ -103,9 +112,15 @@ def _guide() -> None:
         "\nThe relay is ready. If it was already running and a value has changed, restart it. On your own computer:\n"
         f"  parley login --relay {url}\n"
         "  parley invite\n"
+        f"\n{_WHO_MAY_USE_IT[chosen.signup]}\n"
         "\nIf Discord refuses someone's DMs, add the bot to a server that they are in:\n"
         f"  {checks.server_link(portal, app)}"
     )
+
+
+def _is_new(known: dict[str, str]) -> bool:
+    """The database alone would not tell: under Docker, setup cannot see it."""
+    return "DISCORD_BOT_TOKEN" not in known and not os.path.lexists(database.location(known))
 
 
 def _ask(question: _Question, known: dict[str, str], check: Callable[[str], Finding]) -> str:
@@ -119,11 +134,19 @@ def _ask(question: _Question, known: dict[str, str], check: Callable[[str], Find
         value, finding = _judge(name, envfile.unwrap(answer or "") or current, check)
         finding.show()
         if not finding.failed:
-            if value:
+            if f"{name}_FILE" in known:
+                _require_unchanged(name, value, current)
+            elif value:
                 _save({name: value})
             return value
         if answer is None or not prompts.interactive():  # a pipe's next line answers another question
             raise _Unfinished
+
+
+def _require_unchanged(name: str, value: str, current: str) -> None:
+    """A secret that is kept in a file of its own is never copied into .env."""
+    if value != _judge(name, current, ok)[0]:
+        raise StartupError(f"{name} comes from the file that {name}_FILE names. Put the new value there.")
 
 
 def _judge(name: str, text: str, check: Callable[[str], Finding]) -> tuple[str, Finding]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from parley_relay.bus import NoAnswer, NoListener
 from parley_relay.bus import messages as bus
-from parley_relay.link import HangUp, Link
+from parley_relay.link import LOGGED_OUT, HangUp, Link
 from parley_relay.services import Services
 from parley_shared import wire
 
@@ -138,7 +138,7 @@ class Room:
             job.finished.set()
 
     async def _log_out(self) -> None:
-        await self._hang_up(wire.Close.UNAUTHORIZED, "This machine was logged out.")
+        await self._hang_up(wire.Close.UNAUTHORIZED, LOGGED_OUT)
 
     async def _hang_up(self, code: wire.Close, reason: str) -> None:
         self.close()

@@ -8,6 +8,7 @@ from parley_relay.store.database import Database
 from parley_relay.store.invites import InviteStore
 from parley_relay.store.logins import LoginStore
 from parley_relay.store.nodes import NodeStore
+from parley_relay.store.people import PeopleStore
 from parley_relay.store.schema import migrate
 from parley_relay.store.sqlite import Sqlite
 
@@ -21,6 +22,7 @@ class Store:
         self.database = database
         self.accounts = AccountStore(database)
         self.logins = LoginStore(database)
+        self.people = PeopleStore(database)
         self.contacts = ContactStore(database)
         self.invites = InviteStore(database)
         self.asks = AskStore(database)

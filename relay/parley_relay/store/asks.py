@@ -49,6 +49,15 @@ class AskStore:
         )
         return [_parse(row) for row in rows]
 
+    async def between_strangers(self, node: str) -> list[AskRow]:
+        """The node's open asks whose two ends are no longer contacts."""
+        rows = await self._db.read(
+            f"""SELECT {_COLUMNS} FROM asks
+                WHERE node = $1 AND ending IS NULL AND NOT {may_ask_sql("asker", "recipient")}""",
+            node,
+        )
+        return [_parse(row) for row in rows]
+
     async def any_running(self, recipient: str) -> bool:
         """Whether an ask of theirs is between Run and its next card."""
         return bool(await self._db.read("SELECT 1 FROM asks WHERE recipient = $1 AND running = 1", recipient))

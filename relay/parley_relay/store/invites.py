@@ -32,6 +32,13 @@ class InviteStore:
         )
         return int(rows[0][0])
 
+    async def count_waiting(self, inviter: str, now: float) -> int:
+        """The requests to connect that they have yet to decide."""
+        rows = await self._db.read(
+            "SELECT count(*) FROM invites WHERE inviter = $1 AND expires_at > $2 AND message IS NOT NULL", inviter, now
+        )
+        return int(rows[0][0])
+
     async def create(self, code_hash: str, invite_id: str, inviter: str, expires_at: float) -> bool:
         """False if that code is in use."""
         rows = await self._db.write(
@@ -82,6 +89,7 @@ class InviteStore:
                 f"UPDATE invites SET card = card WHERE {this}",  # takes the row's lock, against an Ignore
                 f"""INSERT INTO contacts SELECT inviter, redeemer FROM invites WHERE {this}
                     UNION SELECT redeemer, inviter FROM invites WHERE {this} ON CONFLICT DO NOTHING""",
+                f"DELETE FROM guests WHERE account IN (SELECT redeemer FROM invites WHERE {this})",
             ]
         return bool(await self._db.transact(*((sql, invite_id, card) for sql in statements)))
 
@@ -94,6 +102,13 @@ class InviteStore:
             other,
         )
         return [(channel, message) for channel, message in rows if message]
+
+    async def take_withdrawn(self) -> list[tuple[str, str]]:
+        """The cards that deleted accounts left open. Each is given to one caller."""
+        if not await self._db.read("SELECT 1 FROM withdrawn_cards LIMIT 1"):
+            return []
+        rows = await self._db.write("DELETE FROM withdrawn_cards RETURNING channel, message")
+        return [(channel, message) for channel, message in rows]
 
     async def sweep(self, now: float) -> list[tuple[str, str]]:
         """Forgets what has expired, and gives the channel and id of each card that was still open."""

@@ -74,6 +74,17 @@ MIGRATIONS: Final = [
         expires_at DOUBLE PRECISION NOT NULL
     )
     """,
+    """
+    CREATE TABLE guests (
+        account TEXT PRIMARY KEY REFERENCES accounts ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
+        expires_at DOUBLE PRECISION NOT NULL
+    );
+    CREATE TABLE admissions (id TEXT PRIMARY KEY);
+    CREATE TABLE bans (id TEXT PRIMARY KEY);
+    CREATE TABLE withdrawn_cards (channel TEXT NOT NULL, message TEXT NOT NULL);
+    CREATE TABLE revocations (total BIGINT NOT NULL);
+    INSERT INTO revocations VALUES (0)
+    """,
 ]
 
 

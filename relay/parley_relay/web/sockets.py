@@ -31,7 +31,8 @@ async def _opened(socket: WebSocket) -> AsyncIterator[Link]:
     link = Link(socket)
     try:
         await link.accept()
-        yield link
+        with relay_of(socket).revocations.watching(link, token_hash_of(socket)):
+            yield link
     except LinkClosed:
         pass
     except HangUp as hang_up:

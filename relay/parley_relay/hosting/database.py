@@ -1,0 +1,48 @@
+"""Finding the relay's database from another process, and `parley-relay backup`."""
+
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from parley_relay import settings
+from parley_relay.errors import StartupError
+from parley_relay.store import is_postgres
+
+
+def location(values: dict[str, str]) -> str:
+    return settings.parse_one("PARLEY_DATABASE", values.get("PARLEY_DATABASE", "")) or settings.Settings.database
+
+
+def existing() -> str:
+    """In the wrong folder, a command must not make an empty database and report success."""
+    found = location(settings.gather())
+    if not (is_postgres(found) or os.path.exists(found)):  # noqa: PTH110 - Path.exists raises for a closed folder
+        raise StartupError(
+            f"There is no database at {Path(found).absolute()}. Run this in the relay's folder, "
+            "or set PARLEY_DATABASE. A new relay makes its database when it first starts."
+        )
+    return found
+
+
+def back_up(target: Path) -> None:
+    """The database is not upgraded first, so a backup taken before an upgrade still suits the older relay."""
+    if is_postgres(source := existing()):
+        raise StartupError("This relay uses PostgreSQL, and `backup` is for SQLite. Use pg_dump: see docs/hosting.md.")
+    if os.path.lexists(target):
+        raise StartupError(f"{target} exists already, and a backup replaces nothing. Name a new file.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".parley-backup-", dir=target.parent) as folder:
+            copy = Path(folder).absolute() / "copy"
+            copy.touch(0o600)
+            with closing(sqlite3.connect(source)) as database, copy.open("rb") as written:
+                ((accounts,),) = database.execute("SELECT count(*) FROM accounts")
+                database.execute("VACUUM INTO ?", [str(copy)])  # one snapshot, without the traces of deleted rows
+                os.fsync(written)
+            copy.replace(target)
+    except OSError as error:
+        raise StartupError(f"Cannot write {target}: {error.strerror}. Name a file that you can write.") from error
+    except sqlite3.Error as error:
+        raise StartupError(f"Cannot back up {source} ({error}). Check PARLEY_DATABASE and the free space.") from error
+    print(f"Wrote {target}, which only you can read. Accounts: {accounts}.")

@@ -1,0 +1,55 @@
+"""Makes a logout or a ban reach the sockets and asks that are already open on this node.
+
+Whatever revokes a token also raises one counter in the database, be it this node, another, or `parley-relay ban`.
+A node reads that counter every second, and looks at its sockets only when it has moved. So an idle connection
+costs nothing, and there is no message to lose.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Final
+
+from parley_relay.asks.registry import Registry
+from parley_relay.errors import StorageFailed
+from parley_relay.invites import blank_withdrawn
+from parley_relay.link import Link
+from parley_relay.services import Services
+
+INTERVAL: Final = 1
+
+
+class Revocations:
+    """This node's open sockets, and the token that each was opened with."""
+
+    def __init__(self, services: Services, registry: Registry, node: str) -> None:
+        self._services = services
+        self._registry = registry
+        self._node = node
+        self._tokens: dict[Link, str] = {}
+        self._enforced: int | None = None
+
+    @contextmanager
+    def watching(self, link: Link, token_hash: str) -> Iterator[None]:
+        """Enter this before checking the token, or a revocation could fall between the two."""
+        self._tokens[link] = token_hash
+        try:
+            yield
+        finally:
+            del self._tokens[link]
+
+    async def check(self, link: Link) -> None:
+        """Closes one socket now if its token has gone. With the database down, it gets the benefit of the doubt."""
+        with suppress(StorageFailed):
+            if link in self._tokens and await self._services.store.accounts.unknown_tokens({self._tokens[link]}):
+                await link.revoke()
+
+    async def enforce(self) -> None:
+        store = self._services.store
+        if (count := await store.accounts.revocations()) == self._enforced:
+            return
+        await self._registry.sever(await store.asks.between_strangers(self._node))
+        revoked = await store.accounts.unknown_tokens(set(self._tokens.values()))
+        await asyncio.gather(*(link.revoke() for link, token_hash in self._tokens.items() if token_hash in revoked))
+        await blank_withdrawn(self._services)
+        self._enforced = count
