@@ -171,7 +171,7 @@ def gather() -> dict[str, str]:
     """The text of every variable. A misspelt name is refused: it would leave its setting silently at the default."""
     from_file, from_environment = envfile.read(ENV_FILE), {name: value for name, value in os.environ.items() if value}
     values = from_file | from_environment
-    if problems := [*_misspelt_in_file(from_file), *_misspelt_in_environment(values)]:
+    if problems := [*_misspelt_in_file(from_file), *_misspelt_in_environment(from_environment)]:
         raise StartupError("\n".join(problems))
     for name in SECRETS:
         pointer = f"{name}_FILE"
@@ -204,12 +204,11 @@ def _misspelt_in_file(values: Mapping[str, str]) -> Iterator[str]:
 
 
 def _misspelt_in_environment(values: Mapping[str, str]) -> Iterator[str]:
-    """Other programs share the environment, so only a slip in one of Parley's own names, left unset, is refused."""
-    for name, value in os.environ.items():
-        if value and (meant := _resembled(name, cutoff=0.88)) and meant.startswith("PARLEY_"):
-            setting = meant.removesuffix("_FILE")
-            if not (name.startswith(f"{setting}_") or values.keys() & {setting, f"{setting}_FILE"}):
-                yield f"{name} in the environment is not a setting. Did you mean {meant}? Correct it or remove it."
+    """Other programs share the environment, so only a slip in one of Parley's own names is refused."""
+    for name in values:
+        meant = _resembled(name, cutoff=0.88)
+        if meant and meant.startswith("PARLEY_") and not name.startswith(meant.removesuffix("_FILE")):
+            yield f"{name} in the environment is not a setting. Did you mean {meant}? Correct it or remove it."
 
 
 def _resembled(name: str, cutoff: float) -> str | None:

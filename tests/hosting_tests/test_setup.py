@@ -50,6 +50,7 @@ async def test_from_a_new_app_to_a_working_relay(host):
     assert host.saved == {
         **world.mock.relay_settings,
         "PARLEY_PUBLIC_URL": host.url,
+        "PARLEY_SIGNUP": "invite",
         "PARLEY_INSTALL_SOURCE": SOURCE,
         "DISCORD_APPLICATION_ID": host.app.id,
         "DISCORD_PUBLIC_KEY": host.app.public_key,

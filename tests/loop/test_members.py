@@ -157,14 +157,16 @@ def ownership(mock):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = forward  # noqa: N815
+        do_GET = do_POST = forward
 
-    with httpx.Client(base_url=mock.url, trust_env=False) as client:
-        with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
-            server.fields, server.url = {}, f"http://127.0.0.1:{server.server_port}"
-            threading.Thread(target=server.serve_forever, args=[0.05]).start()
-            yield server
-            server.shutdown()
+    with (
+        httpx.Client(base_url=mock.url, trust_env=False) as client,
+        ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server,
+    ):
+        server.fields, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield server
+        server.shutdown()
 
 
 async def test_the_apps_owner_and_team_are_members_unless_banned(bare_world, ownership):
@@ -211,7 +213,9 @@ async def test_a_ban_ends_all_that_is_open(bare_world, start):
     assert await result(incoming) == (6, outcome("not_a_contact", cause="not_a_contact"))
     assert {await cause_of(running), await cause_of(waiting)} <= {"not_a_contact", "not_logged_in"}
     await handler.stopped()
-    await asyncio.gather(bob.has_no_trace_of("Waiting?"), mal.has_no_trace_of("Incoming?"), cy.has_no_trace_of(mal.name))
+    await asyncio.gather(
+        bob.has_no_trace_of("Waiting?"), mal.has_no_trace_of("Incoming?"), cy.has_no_trace_of(mal.name)
+    )
     assert (await bob.api("GET", "/v1/contacts")).json() == {"contacts": []}
     assert (await people(world))[mal.user.id] == {"name": None, "member": False, "banned": True}
     with pytest.raises(httpx.HTTPStatusError) as refused:
