@@ -5,30 +5,16 @@ import time
 from urllib.parse import urlencode
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
-from tests import needs
+from tests.browser import DESKTOP, PHONE, fits_every_width, new_page
 from tests.mockdiscord_tests.standin import modal, path_of
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
 async def page(base_url):
-    """Fails a test in which the page throws, breaks its own policy or asks another host for anything."""
-    launch, problems = needs.chromium(), []
-
-    def on_request(request):
-        if not request.url.startswith("http://127.0.0.1:"):
-            problems.append(request.url)
-
-    async with async_playwright() as playwright, await playwright.chromium.launch(**launch) as browser:
-        page = await browser.new_page(base_url=base_url, locale="en-GB", timezone_id="UTC")
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and problems.append(line.text))
-        page.on("request", on_request)
+    async with new_page(base_url=base_url) as page:
         yield page
-    assert problems == []
 
 
 @pytest.fixture
@@ -108,7 +94,12 @@ async def test_people_sign_in_on_the_consent_page_and_get_a_phone(page, discord,
     assert (await discord.user(cy)).installed
 
     await page.goto(link)
-    await page.get_by_label("Username").fill("newcomer")
+    await page.get_by_label("Username").fill('New "comer"')
+    await page.get_by_role("button", name="Authorize").click()
+    await expect(page.get_by_role("alert")).to_contain_text("A username is 2 to 32")
+    await expect(page.get_by_label("Username")).to_have_value('New "comer"')
+    await fits_every_width(page)
+    await page.get_by_label("Username").fill("Newcomer ")
     await page.get_by_role("button", name="Authorize").click()
     await expect(page.get_by_text("Back at the app")).to_be_visible()
 
@@ -116,3 +107,37 @@ async def test_people_sign_in_on_the_consent_page_and_get_a_phone(page, discord,
     await expect(page.locator('[data-user="newcomer"]')).to_be_visible()
     await discord.update_user("newcomer", username="renamed")
     await expect(page.locator('[data-user="renamed"]')).to_be_visible()
+
+
+async def test_two_phones_stand_side_by_side_or_one_shows_below_the_other(page, ada, person):
+    await page.goto(f"/?user={ada.username}&user={(await person()).username}")
+    await expect(page.locator(".column")).to_have_count(2)
+    await fits_every_width(page)
+    for size in (DESKTOP, PHONE):
+        await page.set_viewport_size(size)
+        await expect(page.locator(".column h2").last).to_be_in_viewport(ratio=1)
+
+
+async def test_a_message_that_arrives_while_scrolled_up_is_marked(page, phone, bot, ada):
+    marker, newest = phone.get_by_role("button", name="New message"), phone.get_by_text("The newest")
+    await bot.say(ada, "line\n" * 100)
+    await expect(phone.locator(".message")).to_have_count(1)
+    await expect(marker).to_be_hidden()
+    await phone.locator(".scroller").evaluate("node => node.scrollTo({ top: -600 })")
+    await bot.say(ada, "The newest")
+    await expect(marker).to_be_visible()
+    await expect(newest).not_to_be_in_viewport()
+    await marker.click()
+    await expect(newest).to_be_in_viewport()
+    await expect(marker).to_be_hidden()
+
+
+async def test_focus_stays_in_the_dialog_then_returns_to_its_button(page, app, card, phone):
+    app.answer = modal()
+    await phone.get_by_role("button", name="Deny").click()
+    await expect(phone.get_by_label("Reason")).to_be_focused()
+    for key in ["Shift+Tab"] * 4 + ["Tab"] * 4:
+        await page.keyboard.press(key)
+        await expect(phone.get_by_role("dialog").locator(":focus")).to_have_count(1)
+    await page.keyboard.press("Escape")
+    await expect(phone.get_by_role("button", name="Deny")).to_be_focused()

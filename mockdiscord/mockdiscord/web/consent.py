@@ -31,9 +31,11 @@ FORM = """<h1>{app} wants to access your account</h1>
 <h2>Sign in as</h2>
 <form method="post" class="people">{people}</form>
 <form method="post" class="other">
-<input name="username" aria-label="Username" placeholder="Any username, new or known" required>
+<input name="username" aria-label="Username" placeholder="Any username, new or known" value="{typed}"
+ autocapitalize="none" required>
 <button class="style-1">Authorize</button>
 </form>
+{problem}
 <form method="post"><button class="style-2">Cancel</button></form>
 """
 
@@ -41,21 +43,26 @@ FORM = """<h1>{app} wants to access your account</h1>
 async def consent(discord: Discord, request: Request) -> Response:
     try:
         asked = ConsentRequest.parse(request.url.query, discord.app)
-        if request.method != "POST":
-            return HTMLResponse(PAGE.format(body=_form(discord, asked)))
-        user = None
-        if name := dict(parse_qsl((await request.body()).decode(errors="replace"))).get("username"):
-            user = discord.people.by_name.get(name) or discord.add_user(name, {})
-        return RedirectResponse(discord.decide(asked, user), 303)
     except ControlError as error:
         return HTMLResponse(PAGE.format(body=f"<h1>Cannot authorize</h1><p>{escape(str(error))}</p>"), 400)
+    if request.method != "POST":
+        return HTMLResponse(PAGE.format(body=_form(discord, asked)))
+    typed = dict(parse_qsl((await request.body()).decode(errors="replace"))).get("username", "")
+    name = typed.strip().removeprefix("@").lower()  # a phone's keyboard adds a capital and a space
+    try:
+        user = (discord.people.by_name.get(name) or discord.add_user(name, {})) if typed else None
+        return RedirectResponse(discord.decide(asked, user), 303)
+    except ControlError as error:
+        return HTMLResponse(PAGE.format(body=_form(discord, asked, typed, str(error))), 400)
 
 
-def _form(discord: Discord, asked: ConsentRequest) -> str:
+def _form(discord: Discord, asked: ConsentRequest, typed: str = "", problem: str = "") -> str:
     names = [escape(user.username) for user in discord.people.newest(PEOPLE_SHOWN)]
     return FORM.format(
         app=escape(discord.app.name),
         scopes=", ".join(f"<code>{escape(scope)}</code>" for scope in asked.scopes),
         install="The app is added to your account, so it can DM you." if asked.user_install else "",
+        typed=escape(typed),
+        problem=problem and f'<p class="problem" role="alert">{escape(problem)}.</p>',
         people="".join(f'<button class="style-1" name="username" value="{n}">{n}</button>' for n in names),
     )

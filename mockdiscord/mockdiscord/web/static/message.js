@@ -17,7 +17,7 @@ export function drawMessage(message, botName, press) {
   async function onPress(button, label) {
     failure.remove();
     button.disabled = true;
-    const result = await press(label);
+    const result = await press(label, button);
     button.disabled = false;
     if (result.failure) {
       failure.title = result.failure;
