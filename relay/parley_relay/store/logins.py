@@ -1,7 +1,16 @@
 """Logins under way, up to the issue of a code."""
 
+from msgspec import Struct
+
 from parley_relay.store.accounts import Account
 from parley_relay.store.database import Database
+
+
+class Login(Struct, frozen=True):
+    """What the CLI began a login with."""
+
+    challenge: str
+    port: int | None
 
 
 class LoginStore:
@@ -19,15 +28,55 @@ class LoginStore:
             expires_at,
         )
 
-    async def spend_state(self, state_hash: str, now: float) -> tuple[str, int | None] | None:
-        """The challenge and port that the login began with, once."""
+    async def is_open(self, state_hash: str, now: float, challenge: str, code_outlasts: float) -> bool:
+        """Whether the state is unspent, or else the login has an unspent code that expires after `code_outlasts`."""
+        rows = await self._db.read(
+            """SELECT 1 FROM logins WHERE (hash = $1 AND account IS NULL AND expires_at > $2)
+               OR (expires_at > $4 AND challenge = $3 AND account IS NOT NULL)""",
+            state_hash,
+            now,
+            challenge,
+            code_outlasts,
+        )
+        return bool(rows)
+
+    async def spend_state(self, state_hash: str, now: float) -> Login | None:
+        """Ends a login with no code, once."""
         rows = await self._db.write(
             """DELETE FROM logins WHERE hash = $1 AND account IS NULL AND expires_at > $2
                RETURNING challenge, port""",
             state_hash,
             now,
         )
-        return (rows[0][0], rows[0][1]) if rows else None
+        return Login(*rows[0]) if rows else None
+
+    async def swap_state(self, state_hash: str, code_hash: str, person: Account, expires_at: float) -> Login | None:
+        """Spends the state on a code for this person, once."""
+        rows = await self._db.write(
+            """UPDATE logins SET hash = $2, account = $3, username = $4, avatar = $5, expires_at = $6
+               WHERE hash = $1 AND account IS NULL RETURNING challenge, port""",
+            state_hash,
+            code_hash,
+            person.id,
+            person.username,
+            person.avatar,
+            expires_at,
+        )
+        return Login(*rows[0]) if rows else None
+
+    async def swap_code(self, challenge: str, code_hash: str, person: Account, expires_at: float) -> Login | None:
+        """Replaces this person's unspent code, unless that came from a later click than this one."""
+        rows = await self._db.write(
+            """UPDATE logins SET hash = $2, expires_at = $4
+               WHERE challenge = $1 AND account = $3 AND expires_at <= $4
+               AND (SELECT count(*) FROM logins WHERE challenge = $1 AND account = $3) = 1
+               RETURNING challenge, port""",
+            challenge,
+            code_hash,
+            person.id,
+            expires_at,
+        )
+        return Login(*rows[0]) if rows else None
 
     async def issue_code(self, code_hash: str, challenge: str, person: Account, expires_at: float) -> None:
         await self._db.write(

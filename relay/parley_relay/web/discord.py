@@ -8,8 +8,8 @@ from parley_relay import metrics
 from parley_relay.discord import messages, wording
 from parley_relay.discord.interactions import BadSignature, Ping, Press, verify_and_parse
 from parley_relay.errors import Refusal
-from parley_relay.web import pages
-from parley_relay.web.http import json_response, read_body, relay_of
+from parley_relay.web import login_pages, pages
+from parley_relay.web.http import address_of, json_response, read_body, relay_of
 from parley_shared import wire
 
 
@@ -37,12 +37,12 @@ async def interactions(request: Request) -> Response:
 async def oauth_callback(request: Request) -> Response:
     query = request.query_params
     sign_in = await relay_of(request).logins.return_from_discord(
-        query.get("state", ""), query.get("code"), query.get("error")
+        query.get("state", ""), query.get("code"), query.get("error"), address_of(request)
     )
     if sign_in.port:
         result = f"code={sign_in.code}" if sign_in.code else f"error={sign_in.error}"
         return RedirectResponse(f"http://127.0.0.1:{sign_in.port}/callback?{result}", 302, pages.HEADERS)
-    return pages.login_code(sign_in.code) if sign_in.code else pages.login_failed(sign_in.error)
+    return pages.login_code(sign_in.code) if sign_in.code else login_pages.no_code(sign_in.error)
 
 
 ROUTES = [

@@ -1,0 +1,37 @@
+"""The pages that a login ends on when it gives no code."""
+
+from typing import Final
+
+from starlette.responses import HTMLResponse
+
+from parley_relay.logins import NoCode
+from parley_relay.web import pages
+
+# Not `parley login`: a newcomer's command was `parley join LINK`, and only that names the relay and the invite.
+_AGAIN: Final = "go back to your terminal, press Ctrl-C if it is still waiting, and run the same "
+_COMMAND: Final = "<code>parley login</code> or <code>parley join</code> command again."
+
+_PAGES: Final = {
+    NoCode.CANCELLED: ("Not logged in", f"The login was cancelled on Discord. To start over, {_AGAIN}{_COMMAND}"),
+    NoCode.DISCORD_FAILED: (
+        "Not logged in",
+        f"Discord did not confirm who you are. To start over, {_AGAIN}{_COMMAND} "
+        "If this happens again, tell the relay's operator.",
+    ),
+    NoCode.BANNED: (
+        "Not logged in",
+        "This relay's host has banned your Discord account, and only they can undo that. "
+        "If your terminal is waiting for a code, press Ctrl-C.",
+    ),
+    # The relay has forgotten this login, so it cannot tell whether it succeeded.
+    NoCode.SPENT: (
+        "This login link is used or expired",
+        "A link works once, for 10 minutes. If your terminal says that you are logged in, you are: close this tab."
+        f"</p><p>If you have just been shown a code, type it there. Otherwise {_AGAIN}{_COMMAND}",
+    ),
+}
+
+
+def no_code(why: NoCode) -> HTMLResponse:
+    title, html = _PAGES[why]
+    return pages.page(title, f"<p>{html}</p>", 403 if why is NoCode.BANNED else 400)
