@@ -1,69 +1,128 @@
 """Sends a person to Discord in their browser, and catches the relay's redirect back to this machine."""
 
+import os
 import queue
 import socketserver
+import sys
 import threading
 import webbrowser
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from html import escape
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from typing import Final
 from urllib.parse import parse_qsl, urlsplit
 
 from parley_cli.errors import Failure
-from parley_shared import limits
 
-_PAGE: Final = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Parley</title>
-<meta name="color-scheme" content="light dark">
-<body style="font: 17px/1.55 system-ui, sans-serif; max-width: 42rem; margin: 3rem auto; padding: 0 1.25rem">
-<h1>{}</h1><p>You can close this tab and go back to your terminal.</p>"""
+# Discord's login needs JavaScript, and these would also take over the terminal.
+_TEXT_BROWSERS: Final = frozenset({"elinks", "links", "links2", "lynx", "w3m", "www-browser"})
+_OPENER_SECONDS: Final = 1
+_REQUEST_SECONDS: Final = 10
+
+_PAGE: Final = """<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+<body style="font: 17px/1.55 system-ui, sans-serif; max-width: 42rem; margin: 3rem auto; padding: 0 1.25rem;
+overflow-wrap: anywhere"><h1 style="font-size: 1.7rem; line-height: 1.2">{title}</h1><p>{text}</p>"""
+
+
+def find() -> list[webbrowser.BaseBrowser]:
+    """The browsers that might show Discord to whoever is at this terminal. `BROWSER` needs no display."""
+    choices: list[str | None] = [choice for choice in os.environ.get("BROWSER", "").split(os.pathsep) if choice]
+    if not choices and _has_display():
+        choices = [None]  # the system's default
+    found = []
+    for choice in choices:
+        with suppress(webbrowser.Error, ValueError):  # ValueError: an unclosed quote
+            found.append(webbrowser.get(choice))
+    return [browser for browser in found if Path(getattr(browser, "name", "")).name not in _TEXT_BROWSERS]
+
+
+def _has_display() -> bool:
+    if sys.platform == "darwin":
+        return "SSH_CONNECTION" not in os.environ
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+class Visit:
+    """A browser that has come back from the relay, and is waiting for its page."""
+
+    def __init__(self, query: dict[str, str]) -> None:
+        self.code = query.get("code")
+        self.error = query.get("error")
+        self.page: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.served = threading.Event()
+
+    def show(self, title: str, text: str) -> None:
+        """Returns once the page is sent, as the command may exit next. Words in backticks are set as code."""
+        pieces = escape(text).split("`")
+        html = "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
+        self.page.put(_PAGE.format(title=escape(title), text=html))
+        self.served.wait(_REQUEST_SECONDS)
 
 
 class Loopback(socketserver.ThreadingTCPServer):
+    """The port that the relay sends the browser back to."""
+
     daemon_threads = True
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Redirect)
         self.port: int = self.server_address[1]
-        self.results: queue.SimpleQueue[dict[str, str] | None] = queue.SimpleQueue()
+        self.visits: queue.SimpleQueue[Visit | None] = queue.SimpleQueue()  # None: no browser would start
 
-    def sign_in(self, url: str) -> str | None:
-        """The login's code, or None if no browser opens."""
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+    def open(self, browsers: list[webbrowser.BaseBrowser], url: str) -> bool:
+        """False if every browser failed at once. True does not prove that a window appeared."""
+        failed = threading.Event()
+
+        def try_each() -> None:
+            with suppress(webbrowser.Error):
+                if any(browser.open(url) for browser in browsers):
+                    return
+            failed.set()
+            self.visits.put(None)
+
         # Some browsers' commands return only when their window closes.
-        threading.Thread(target=self._open, args=[url], daemon=True).start()
+        opener = threading.Thread(target=try_each, daemon=True)
+        opener.start()
+        opener.join(_OPENER_SECONDS)
+        return not failed.is_set()
+
+    def next_visit(self, seconds: float) -> Visit | None:
         try:
-            result = self.results.get(timeout=limits.LOGIN_LIFETIME)
+            return self.visits.get(timeout=max(seconds, 0))
         except queue.Empty:
-            raise Failure("The login was not finished within 10 minutes. Run `parley login` again.") from None
-        finally:
-            self.shutdown()
-        if result is None or "code" in result:
-            return result["code"] if result else None
-        if result["error"] == "access_denied":
-            raise Failure("The login was cancelled on Discord. Run `parley login` to start again.")
-        raise Failure("Discord did not confirm who you are. Try again, and tell the relay's operator if this lasts.")
+            raise Failure("The login was not finished within 10 minutes. Run the same command again.") from None
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A browser that hangs up early is no reason for a traceback."""
 
-    def _open(self, url: str) -> None:
-        with suppress(webbrowser.Error):
-            if webbrowser.open(url):
-                return
-        self.results.put(None)
+
+@contextmanager
+def listening() -> Iterator[Loopback]:
+    with Loopback() as loopback:
+        threading.Thread(target=loopback.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield loopback
+        finally:
+            loopback.shutdown()
 
 
 class _Redirect(BaseHTTPRequestHandler):
+    """Hands each visit to the main thread, so that the page can say how the login really ended."""
+
     server: Loopback
-    timeout = 10
+    timeout = _REQUEST_SECONDS
 
     def do_GET(self) -> None:
         address = urlsplit(self.path)
-        result = dict(parse_qsl(address.query))
-        if address.path != "/callback" or not result.keys() & {"code", "error"}:
+        visit = Visit(dict(parse_qsl(address.query)))
+        if address.path != "/callback" or not (visit.code or visit.error):
             self.send_error(404)
             return
-        page = _PAGE.format("Signed in with Discord" if "code" in result else "Not logged in").encode()
+        self.server.visits.put(visit)
+        page = visit.page.get().encode()
         try:
             self.send_response(200)
             self.send_header("Content-Type", "text/html; charset=utf-8")
@@ -72,7 +131,7 @@ class _Redirect(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(page)
         finally:
-            self.server.results.put(result)
+            visit.served.set()
 
     def log_message(self, format: str, *args: object) -> None:
         """The request line holds the code."""

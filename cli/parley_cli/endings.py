@@ -53,6 +53,13 @@ def tell_person(ending: wire.Ended, own_name: str | None = None) -> None:
         terminal.note(_explain(ending, own=own))
 
 
+def tell_of_pending_join(inviter: str) -> None:
+    terminal.note(
+        f"{inviter} is not a contact yet: your request is pending until they press Connect. "
+        f"To wait for that, run `parley contacts --wait {inviter}`."
+    )
+
+
 def tell_program(ending: wire.Ended) -> None:
     if ending.status is Status.ERROR:
         terminal.note(_explain(ending))

@@ -1,35 +1,75 @@
-"""The invites that this machine has used. Only the CLI remembers them, so the relay can forget."""
+"""Using an invite, and remembering it until the inviter presses Connect."""
 
 import time
+import unicodedata
+from collections.abc import Sequence
 from typing import Final
 
+from msgspec import Struct
+
 from parley_cli import home
+from parley_cli.terminal import say
 from parley_shared.api import Joined, Person
 
 FILE: Final = "joins.json"
 _SHOWN_AFTER_EXPIRY: Final = 30 * 24 * 3_600
 
 
-def remember(joined: Joined) -> None:
-    home.write_json(FILE, [*(other for other in _load() if other.id != joined.id), joined])
+class Join(Struct, omit_defaults=True):
+    """An invite that this machine has used. `id` and `name` are the inviter's."""
+
+    id: str
+    name: str
+    expires_at: float
+    code: str | None = None  # kept if a login used it, since its owner may well repeat `parley join`
+
+    @property
+    def status(self) -> str:
+        return "pending" if time.time() < self.expires_at else "not accepted"
+
+
+def same_name(typed: str, username: str) -> bool:
+    """Compares as the relay does: in any case, and with or without `@`."""
+    return unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower() == username.lower()
+
+
+def remember(joined: Joined, code: str | None = None) -> Join:
+    join = Join(joined.id, joined.name, joined.expires_at, code)
+    home.write_json(FILE, [*(other for other in _load() if other.id != join.id), join])
+    return join
+
+
+def announce(join: Join) -> str:
+    """Says that the request is made, and returns the next step."""
+    say(f"Your request to {join.name} is pending. You get a DM when they press Connect.")
+    say(f'Then you can ask: parley ask @{join.name} "..."')
+    return "Next: `parley install --share PATH` lets friends ask you about a folder. Plain `parley install` asks which."
+
+
+def made_with(code: str) -> Join | None:
+    return next((join for join in _load() if join.code == code and join.status == "pending"), None)
+
+
+def pending_with(name: str) -> Join | None:
+    return next((join for join in _load() if same_name(name, join.name) and join.status == "pending"), None)
 
 
 def forget(account_id: str) -> None:
     _keep_only([join for join in _load() if join.id != account_id])
 
 
-def unsettled(contacts: list[Person]) -> list[tuple[Joined, str]]:
-    """Each join that has not become a contact, and its status. Forgets those that have."""
+def unsettled(contacts: Sequence[Person]) -> list[Join]:
+    """Each join that has not become a contact. Forgets those that have."""
     now, connected = time.time(), {person.id for person in contacts}
     joins = [join for join in _load() if join.id not in connected and now < join.expires_at + _SHOWN_AFTER_EXPIRY]
     _keep_only(joins)
-    return [(join, "pending" if now < join.expires_at else "not accepted") for join in joins]
+    return joins
 
 
-def _load() -> list[Joined]:
-    return home.read_json(FILE, list[Joined]) or []
+def _load() -> list[Join]:
+    return home.read_json(FILE, list[Join]) or []
 
 
-def _keep_only(joins: list[Joined]) -> None:
+def _keep_only(joins: list[Join]) -> None:
     if joins != _load():
         home.write_json(FILE, joins)

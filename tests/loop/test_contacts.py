@@ -37,6 +37,8 @@ async def test_invite_join_and_connect(world):
     assert (await ada.run("join", invite["code"])).status == 0
     assert await ada.json("contacts") == {"contacts": [], "pending": [{"name": bob.name, "status": "pending"}]}
     assert await cause_of(ada.ask(bob, "Too soon?", "--json")) == "not_a_contact"
+    early = await ada.run("ask", bob.name.upper(), "Too soon?")
+    assert (early.status, "until they press Connect" in early.stderr, "swap" in early.stderr) == (6, True, False)
 
     card = await bob.card("Connect")
     assert list(card.buttons) == ["Connect", "Ignore"]

@@ -1,4 +1,6 @@
+import asyncio
 import json
+import os
 import re
 import stat
 import sys
@@ -189,7 +191,7 @@ async def test_a_link_logs_a_newcomer_in_and_joins(world):
     bob, ada = await world.person(), await world.stranger()
     joined = await ada.run("join", (await bob.json("invite"))["link"], **browser(ada))
     assert joined.status == 0
-    assert "`parley install`" in joined.stdout.splitlines()[-1]
+    assert "`parley install --share PATH`" in joined.stdout.splitlines()[-1]
     assert ada.name in (await bob.card("Connect")).content
 
 
@@ -197,3 +199,67 @@ async def test_an_error_from_discord_is_not_worded_as_the_person_cancelling(worl
     (state,) = parse_qs(urlsplit(await begin(world)).query)["state"]
     back = await world.http.get(world.relay.callback_url, params={"state": state, "error": "invalid_scope"})
     assert back.headers["location"].endswith("?error=discord_failed")
+
+
+@pytest.mark.parametrize("chosen", ["", "false", "lynx"], ids=["unset", "failing", "the text browser"])
+async def test_over_ssh_a_text_browser_is_never_started(world, chosen):
+    ada = await world.stranger()
+    (ada.home / "lynx").write_text('#!/bin/sh\ntouch "$HOME/started"\n')
+    (ada.home / "lynx").chmod(0o700)
+    ssh = {"SSH_CONNECTION": "192.0.2.1 1 192.0.2.2 22", "DISPLAY": "", "WAYLAND_DISPLAY": "", "TERM": "xterm"}
+    path = f"{ada.home}:{os.environ['PATH']}"
+    login = ada.start("login", "--relay", world.relay.url, BROWSER=chosen, PATH=path, **ssh)
+    login.type(await code_from_last_page(ada, login))
+    assert await login.exits() == 0
+    assert not (ada.home / "started").exists()
+
+
+async def test_a_join_is_completed_by_a_later_login_with_the_code(world):
+    bob, ada = await world.person(), await world.stranger()
+    link = (await bob.json("invite"))["link"]
+    begun = await ada.run("join", link, "--no-browser")
+    finished = await ada.run("login", "--code", await code_from_last_page(ada, begun))
+    assert (begun.status, finished.status) == (1, 0)
+    assert f"Your request to {bob.name} is pending" in finished.stdout
+    assert ada.name in (await bob.card("Connect")).content
+    assert (await ada.run("join", link)).status == 0, "a script may still join again, as it once had to"
+    assert (await ada.json("contacts"))["pending"] == [{"name": bob.name, "status": "pending"}]
+
+
+async def test_a_dead_invite_leaves_the_newcomer_logged_in_and_says_so(world):
+    ada = await world.stranger()
+    joining = await ada.run("join", f"{world.relay.url}/i/222222", **browser(ada))
+    assert (joining.status, "You are logged in, but" in joining.stderr) == (1, True)
+    assert (await ada.run("contacts")).status == 0
+
+
+async def test_however_often_authorize_is_clicked_a_link_gives_one_login_to_one_person(world):
+    ada, eve, verifier = await world.stranger(), await world.stranger(), "clicks" * 8
+    link = await begin(world, verifier)
+
+    async def click(person):
+        back = await world.http.get(await world.discord.authorize(link, person.user))
+        return parse_qs(urlsplit(back.headers.get("location", "")).query).get("code", [None])[0]
+
+    async def exchange(code):
+        reply = await world.http.post(f"{world.relay.url}/v1/token", json={"code": code, "verifier": verifier})
+        return reply.is_success
+
+    codes = [*await asyncio.gather(click(ada), click(ada), click(ada))]
+    assert await click(eve) is None
+    world.sql("UPDATE logins SET expires_at = expires_at - 11 WHERE challenge = ?", challenge_for(verifier))
+    assert await click(ada) is None, "too late for a double click"
+    assert sum([await exchange(code) for code in codes if code]) == 1
+
+    link = await begin(world, verifier)
+    assert await exchange(await click(ada))
+    assert await click(ada) is None
+
+
+async def test_a_guest_is_told_so_and_what_to_do(bare_world):
+    relay = await bare_world.start_relay(PARLEY_SIGNUP="invite")
+    ada = await bare_world.stranger()
+    login = await ada.run("login", "--relay", relay.url, **browser(ada))
+    assert login.status == 0
+    for said in ("you are a guest", "`parley join LINK`", f"`parley-relay admit {ada.name}`"):
+        assert said in login.stdout

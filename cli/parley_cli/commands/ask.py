@@ -1,14 +1,18 @@
 """`ask`."""
 
 import asyncio
+import os
 import re
+import select
 import signal
+import stat
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from parley_cli import credentials, endings, environment
+from parley_cli import credentials, endings, environment, terminal
 from parley_cli.commands import options
 from parley_cli.errors import Failure
 from parley_shared import limits, wire
@@ -25,6 +29,14 @@ def ask(
         str, typer.Option(metavar="TIME", help="How long to wait, as in 90, 90s or 5m. At most an hour.")
     ] = f"{limits.DEFAULT_TIMEOUT // 60}m",
     as_json: options.Json = False,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--file",
+            metavar="PATH",
+            help="Append a text file, with secrets redacted, or - for standard input. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Ask a contact's agent a question, and wait for the answer.
 
@@ -33,7 +45,11 @@ def ask(
     The answer goes to standard output, and progress to standard error. Exit status: 0 answered, 3 declined,
     4 offline, 5 timeout, 6 not a contact, 7 undeliverable, 1 any other error, 2 wrong usage.
     """
-    seconds = _parse_timeout(timeout)
+    seconds = parse_timeout(timeout)
+    readers_of_input = [question, *(files or [])].count("-")
+    if readers_of_input > 1:
+        raise typer.BadParameter("standard input can be read only once, so give - only once.", param_hint="--file")
+    warned = not readers_of_input and _warn_of_unread_input()
     own_name = None
     try:
         if environment.inside_handler():
@@ -44,22 +60,62 @@ def ask(
             raise Failure("The limits for --timeout are 1 second and 1 hour.", Cause.OVER_LIMIT)
         if not name.isprintable() or len(name) > 100:
             raise Failure("No username looks like that.", Cause.NOT_A_CONTACT)
-        ending = asyncio.run(_wait_for_ending(login, name, _read_question(question), seconds))
+        text = _read_question(question)
+        if files:
+            from parley_cli import attachments
+
+            text = attachments.appended(text, files, login.token)
+        ending = asyncio.run(_wait_for_ending(login, name, text, seconds))
     except Failure as failure:
         ending = wire.Ended.because(Cause(failure.cause), detail=str(failure))
     except KeyboardInterrupt:
         ending = wire.Ended.because(Cause.CANCELLED)
+    if not (readers_of_input or warned):
+        _warn_of_unread_input()  # a slow command may have written by now
+    awaited = _awaited_inviter(name) if ending.cause == Cause.NOT_A_CONTACT else None
+    if awaited:
+        endings.tell_of_pending_join(awaited)
     if as_json:
         endings.tell_program(ending)
-    else:
+    elif not awaited:
         endings.tell_person(ending, own_name)
     raise typer.Exit(endings.EXIT_CODES[ending.status])
 
 
-def _parse_timeout(text: str) -> float:
+def parse_timeout(text: str) -> float:
     if match := _DURATION.fullmatch(text.strip().lower()):
         return float(match[1]) * _SECONDS_IN[match[2]]
     raise typer.BadParameter("write it as 90, 90s or 5m.", param_hint="--timeout")
+
+
+def _warn_of_unread_input() -> bool:
+    """Warns if data waits on standard input. It neither blocks nor reads: the data may be a shell loop's."""
+    with suppress(OSError):
+        status = os.fstat(0)
+        if stat.S_ISREG(status.st_mode):
+            waiting = status.st_size > os.lseek(0, 0, os.SEEK_CUR)
+        elif stat.S_ISFIFO(status.st_mode):
+            pipe = select.poll()
+            pipe.register(0, select.POLLIN)
+            # A pipe at its end is "readable" on macOS, where its size is the number of bytes that wait.
+            readable = any(events & select.POLLIN for _, events in pipe.poll(0))
+            waiting = status.st_size > 0 if sys.platform == "darwin" else readable
+        else:
+            waiting = False
+        if waiting:
+            terminal.note("Warning: standard input is not sent. To attach it to the question, add `--file -`.")
+            return True
+    return False
+
+
+def _awaited_inviter(name: str) -> str | None:
+    """Their username, if this machine has used their invite and they have yet to press Connect."""
+    from parley_cli import joins
+
+    with suppress(Failure):  # the ending is true without this
+        if join := joins.pending_with(name):
+            return join.name
+    return None
 
 
 def _read_question(argument: str) -> str:

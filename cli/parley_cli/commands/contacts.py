@@ -8,9 +8,12 @@ import typer
 
 from parley_cli import credentials
 from parley_cli.commands import options
+from parley_cli.commands.ask import parse_timeout
+from parley_cli.endings import EXIT_CODES
 from parley_cli.errors import Failure
 from parley_cli.terminal import say, say_json
-from parley_shared.outcomes import Cause
+from parley_shared import limits
+from parley_shared.outcomes import Cause, Status
 
 _LINK = re.compile(r"<?(?P<relay>\S+)/i/(?P<code>[^/?#>\s]+)/?(?:[?#]\S*)?>?", re.IGNORECASE)
 
@@ -47,28 +50,42 @@ def join(
     if sum(map(str.isalnum, code)) != 6 or len(code) > 40:
         raise Failure("An invite is a code of 6 characters, or a link that ends in /i/CODE. Check what you were sent.")
 
-    address, joined = choose_relay(relay), None
+    address = choose_relay(relay)
     if current := credentials.load():
         try:
-            joined = Client.of(current).join(code)
+            say(joins.announce(joins.made_with(code) or joins.remember(Client.of(current).join(code))))
         except Failure as failure:
             if failure.cause != Cause.NOT_LOGGED_IN:
                 raise
-    if joined is None:
-        joined = Client.of(log_in(address, browser=not no_browser)).join(code)
-        say()
-    joins.remember(joined)
-    say(f"Your request to {joined.name} is pending. You get a DM when they press Connect.")
-    say(f'Next: `parley install` puts you online, and once connected, try: parley ask @{joined.name} "..."')
+        else:
+            return
+    say(log_in(address, browser=not no_browser, invite=code))
 
 
-def contacts(as_json: options.Json = False) -> None:
-    """List your contacts, and the joins that are still pending."""
+def contacts(
+    as_json: options.Json = False,
+    wait: Annotated[str | None, typer.Option(metavar="NAME", help="Wait until this contact is online.")] = None,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long to --wait, as in 90, 90s or 5m. Default: 10m.")
+    ] = None,
+) -> None:
+    """List your contacts, and the joins that are still pending.
+
+    With --wait, exit 0 once that contact is online, or 5 at the timeout. They are not told.
+    """
     from parley_cli import joins
     from parley_cli.client import Client
 
+    if wait is not None:
+        username = _wait_for(wait, limits.DEFAULT_TIMEOUT if timeout is None else parse_timeout(timeout))
+        if not as_json:
+            say(f"{username} is online.")
+            return
+    elif timeout is not None:
+        raise typer.BadParameter("it goes with --wait NAME.", param_hint="--timeout")
+
     people = Client.of(credentials.require()).contacts()
-    pending = [(join.name, status) for join, status in joins.unsettled(people)]
+    pending = [(join.name, join.status) for join in joins.unsettled(people)]
     if as_json:
         say_json(
             {
@@ -80,6 +97,18 @@ def contacts(as_json: options.Json = False) -> None:
     rows = [(person.name, "online" if person.online else "offline") for person in people] + pending
     width = max((len(name) for name, _ in rows), default=0)
     say("\n".join(f"{name:{width}}  {status}" for name, status in rows) or "No contacts yet. Run `parley invite`.")
+
+
+def _wait_for(name: str, seconds: float) -> str:
+    from parley_cli.waiting import until_online
+
+    if not name.strip("@ "):
+        raise typer.BadParameter("give a contact's Discord username.", param_hint="--wait")
+    if not limits.SHORTEST_TIMEOUT <= seconds <= limits.INVITE_LIFETIME:
+        raise Failure("The limits for --timeout are 1 second and 48 hours.")
+    if username := until_online(credentials.require(), name, seconds):
+        return username
+    raise typer.Exit(EXIT_CODES[Status.TIMEOUT])
 
 
 def remove(name: Annotated[str, typer.Argument(metavar="NAME", help="A contact's Discord username.")]) -> None:
