@@ -6,8 +6,30 @@ from collections import Counter, deque
 from parley_relay.errors import OverLimit
 
 
+class RecentUses:
+    """Counts each caller's uses in a sliding window. It remembers only that long, however many callers there are."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._uses: deque[tuple[float, str]] = deque()
+        self._counts: Counter[str] = Counter()
+
+    def count(self, caller: str) -> int:
+        start = time.monotonic() - self._seconds
+        while self._uses and self._uses[0][0] <= start:
+            _, earlier = self._uses.popleft()
+            self._counts[earlier] -= 1
+            if not self._counts[earlier]:
+                del self._counts[earlier]
+        return self._counts[caller]
+
+    def add(self, caller: str) -> None:
+        self._uses.append((time.monotonic(), caller))
+        self._counts[caller] += 1
+
+
 class PerMinute:
-    """A sliding window. It remembers only that long, however many callers there have been."""
+    """Refuses a caller who has reached the limit within the last minute."""
 
     _seconds = 60
     _period = "a minute. Wait a little and try again"
@@ -15,20 +37,12 @@ class PerMinute:
     def __init__(self, limit: int, what: str) -> None:
         self._limit = limit
         self._what = what
-        self._uses: deque[tuple[float, str]] = deque()
-        self._counts: Counter[str] = Counter()
+        self._uses = RecentUses(self._seconds)
 
     def spend(self, caller: str) -> None:
-        now = time.monotonic()
-        while self._uses and self._uses[0][0] <= now - self._seconds:
-            _, earlier = self._uses.popleft()
-            self._counts[earlier] -= 1
-            if not self._counts[earlier]:
-                del self._counts[earlier]
-        if self._counts[caller] >= self._limit:
+        if self._uses.count(caller) >= self._limit:
             raise OverLimit(f"The limit is {self._limit} {self._what} {self._period}.")
-        self._uses.append((now, caller))
-        self._counts[caller] += 1
+        self._uses.add(caller)
 
 
 class PerHour(PerMinute):

@@ -78,6 +78,7 @@ class Relay:
     async def _renew(self) -> None:
         await self.lease.renew()
         self.pacer.per_second = max(1, self.services.settings.discord_requests_per_second // len(self.lease.live))
+        self.pacer.nodes = len(self.lease.live)
 
     async def _sweep(self) -> None:
         store, now = self.services.store, time.time()

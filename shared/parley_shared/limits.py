@@ -15,6 +15,7 @@ ASKS_PER_PAIR: Final = 5
 ASKS_PER_RECIPIENT: Final = 25
 SOCKETS_PER_ASKER: Final = 200
 HANDLERS_AT_ONCE: Final = 2
+NOTIFICATIONS_PER_MINUTE: Final = 5  # from one contact's cards; the rest arrive silently
 
 LIVE_INVITES: Final = 20
 WAITING_REQUESTS: Final = 20

@@ -59,7 +59,12 @@ class CardId(Struct, frozen=True):
 def plain(content: str, *, silent: bool = False) -> Json:
     # Edits do not inherit allowed_mentions, so everything that we send starts here.
     message = {"content": content, "allowed_mentions": {"parse": []}}
-    return message | {"flags": _SILENT} if silent else message
+    return silenced(message) if silent else message
+
+
+def silenced(message: Json) -> Json:
+    """The same message, arriving without a notification."""
+    return message | {"flags": _SILENT}
 
 
 def with_buttons(content: str, person: Account, card: CardId, *actions: Action) -> Json:

@@ -3,20 +3,24 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Final
 
 from msgspec import Struct
 
 from parley_relay.background import Background
 from parley_relay.discord import messages
+from parley_relay.discord.allowance import TICKS, Allowance
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Snowflake
 from parley_relay.discord.messages import Json
+from parley_relay.discord.queue import NOTICES, URGENT, QueueFull, Queues
 from parley_relay.discord.rest import Rest
 from parley_relay.errors import StorageFailed
+from parley_relay.rates import RecentUses
 from parley_relay.store.accounts import Account, AccountStore
+from parley_shared import limits
 from parley_shared.timing import Timing
 
 log = logging.getLogger(__name__)
@@ -40,41 +44,76 @@ def new_nonce() -> str:
     return secrets.token_hex(12)  # Discord takes at most 25 characters
 
 
+def _nothing() -> None:
+    pass
+
+
 class Messenger:
+    """Sends each owner one card at a time, in the order that `queue.py` gives, and blanks messages."""
+
     def __init__(self, rest: Rest, accounts: AccountStore, timing: Timing, background: Background) -> None:
+        self.timing = timing
+        self.background = background
         self._rest = rest
         self._accounts = accounts
-        self._timing = timing
-        self._background = background
+        self._queues = Queues()
+        self._recent_cards = RecentUses(seconds=60)
 
-    async def send(self, to: Account, message: Json, nonce: str | None = None) -> Sent:
-        """Raises DiscordError. It can return later than `timing.delivery`, when Discord answers late."""
-        body = message | {"nonce": nonce or new_nonce(), "enforce_nonce": True}
-        if to.dm_channel:
-            try:
-                return await self._post(to.dm_channel, body)
-            except DiscordError as error:
-                if error.code not in _NOT_OUR_CHANNEL:  # as after moving the relay to another bot
-                    raise
-        return await self._post(await self._open_channel(to), body)
+    @asynccontextmanager
+    async def turn(
+        self, to: Account, sender: str, on_waiting: Callable[[], object] = _nothing
+    ) -> AsyncIterator["Turn"]:
+        """Waits until `sender`, an asker's id, may send one whole card. Cancelling leaves the queue.
+
+        `on_waiting` is called, once, if the card is noticeably held up by other cards or by a rate limit.
+        Raises DiscordError if the queue is full.
+        """
+        try:
+            place = self._queues.join(to.id, sender)
+        except QueueFull:
+            log.warning("too many messages are waiting for one DM")
+            raise DiscordError from None
+        pair = f"{to.id}:{sender}"
+        turn = Turn(self, to, on_waiting, give_way=lambda: self._queues.leave(place))
+        try:
+            if not place.reached.done():
+                noticeable = asyncio.get_running_loop().call_later(self.timing.delivery / TICKS, turn.report_waiting)
+                place.reached.add_done_callback(lambda _: noticeable.cancel())
+                await place.reached
+            turn.quiet = self._recent_cards.count(pair) >= limits.NOTIFICATIONS_PER_MINUTE and sender != URGENT
+            yield turn
+        finally:
+            if turn.may_have_notified:
+                self._recent_cards.add(pair)
+            self._queues.leave(place)
+
+    async def send(
+        self, to: Account, message: Json, nonce: str | None = None, on_overdue: Callable[[], object] = _nothing
+    ) -> Sent:
+        """Sends one message that somebody is waiting on, ahead of the askers' cards. Otherwise as `Turn.send`."""
+        async with self.turn(to, URGENT) as turn:
+            return await turn.send(message, nonce, on_overdue)
 
     def notify(self, to: Account, text: str) -> None:
         """Sends a line that nothing depends on."""
 
         async def send() -> None:
             with suppress(DiscordError):
-                await self.send(to, messages.plain(text))
+                async with self.turn(to, NOTICES) as turn:
+                    await turn.send(messages.plain(text))
 
-        self._background.spawn(send())
+        self.background.spawn(send())
 
     async def find(self, to: Account, nonce: str, line: str) -> Sent | None:
         """After a send that may or may not have landed: the message if it did, and if not, `line` in its place.
 
         Discord answers a repeated nonce with the earlier message, which is the only way to learn its id.
+        It forgets a nonce within minutes, so this does not wait behind cards.
         """
         async for _ in self._retries(_NONCE_SECONDS):
             try:
-                return await self.send(to, messages.plain(line, silent=True), nonce)
+                with Allowance(self.timing.delivery) as allowance:
+                    return await self.send_out_of_turn(to, messages.plain(line, silent=True), nonce, allowance)
             except DiscordError as error:
                 if error.final:
                     break
@@ -88,7 +127,7 @@ class Messenger:
                     "PATCH /channels/{channel}/messages/{message}",
                     Sent,
                     messages.blank(line),
-                    within=self._timing.grace,
+                    within=self.timing.grace,
                     channel=channel,
                     message=message,
                 )
@@ -98,21 +137,106 @@ class Messenger:
             return
         log.error("gave up blanking a card")
 
+    async def send_out_of_turn(self, to: Account, message: Json, nonce: str, allowance: Allowance) -> Sent:
+        body = message | {"nonce": nonce, "enforce_nonce": True}
+        if to.dm_channel:
+            try:
+                return await self._post(to.dm_channel, body, allowance)
+            except DiscordError as error:
+                if error.code not in _NOT_OUR_CHANNEL:  # as after moving the relay to another bot
+                    raise
+        return await self._post(await self._open_channel(to, allowance), body, allowance)
+
     async def _retries(self, seconds: float) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        until, pause = loop.time() + seconds, self._timing.delivery / 10
+        until, pause = loop.time() + seconds, self.timing.delivery / 10
         while loop.time() < until:
             yield
             await asyncio.sleep(pause)
-            pause = min(2 * pause, 2 * self._timing.grace)
+            pause = min(2 * pause, 2 * self.timing.grace)
 
-    async def _post(self, channel: str, body: Json) -> Sent:
+    async def _post(self, channel: str, body: Json, allowance: Allowance) -> Sent:
         route = "POST /channels/{channel}/messages"
-        return await self._rest.request(route, Sent, body, within=self._timing.delivery, channel=channel)
+        return await self._rest.request_with(allowance, route, Sent, body, channel=channel)
 
-    async def _open_channel(self, to: Account) -> str:
+    async def _open_channel(self, to: Account, allowance: Allowance) -> str:
         body = {"recipient_id": to.id}
-        channel = await self._rest.request("POST /users/@me/channels", _Channel, body, within=self._timing.delivery)
-        with suppress(StorageFailed):  # only a cache
+        try:
+            channel = await self._rest.request_with(allowance, "POST /users/@me/channels", _Channel, body)
+        except DiscordError as error:
+            raise DiscordError(error.status, error.code) from None  # whatever happened, no message was sent
+        with suppress(StorageFailed), allowance.queued():  # only a cache
             await self._accounts.set_dm_channel(to.id, channel.id)
         return channel.id
+
+
+class Turn:
+    """The right to send one card's messages to its owner, one after another.
+
+    `quiet` means that this sender has had its notifications for the minute, so `send` makes every message silent.
+    """
+
+    def __init__(
+        self, messenger: Messenger, to: Account, on_waiting: Callable[[], object], give_way: Callable[[], None]
+    ) -> None:
+        self.quiet = False
+        self.may_have_notified = False
+        self._messenger = messenger
+        self._to = to
+        self._on_waiting = on_waiting
+        self._give_way = give_way
+        self._unsettled: tuple[str, asyncio.Task[Sent | DiscordError]] | None = None
+
+    def report_waiting(self) -> None:
+        report, self._on_waiting = self._on_waiting, _nothing
+        report()
+
+    async def send(self, message: Json, nonce: str | None = None, on_overdue: Callable[[], object] = _nothing) -> Sent:
+        """Raises DiscordError. After that, or after cancelling this, `stray` says whether the message landed anyway.
+
+        `on_overdue` is called once Discord has had `timing.delivery` for the message. The next card then gets its
+        turn, but a request that has left is still awaited, so this can return later.
+        """
+
+        def overdue() -> None:
+            self._give_way()
+            on_overdue()
+
+        async def deliver(message: Json, nonce: str) -> Sent | DiscordError:
+            try:
+                with allowance:
+                    return await self._messenger.send_out_of_turn(self._to, message, nonce, allowance)
+            except DiscordError as error:
+                return error
+
+        nonce = nonce or new_nonce()
+        allowance = Allowance(self._messenger.timing.delivery, overdue, self.report_waiting)
+        # In a task of its own, because only the response says which message to blank.
+        sending = self._messenger.background.spawn(
+            deliver(messages.silenced(message) if self.quiet else message, nonce)
+        )
+        self._unsettled = nonce, sending
+        try:
+            result = await asyncio.shield(sending)
+        except asyncio.CancelledError:
+            allowance.withdraw()
+            raise
+        finally:
+            self.may_have_notified |= allowance.attempted
+        if isinstance(result, DiscordError):
+            raise result
+        self._unsettled = None
+        return result
+
+    async def stray(self, line: str) -> Sent | None:
+        """The message of a `send` that failed or was cancelled, if it landed all the same. Call it after the turn.
+
+        If the message never left, this sends nothing. If Discord cannot say, it is as `Messenger.find`.
+        """
+        if not self._unsettled:
+            return None
+        nonce, sending = self._unsettled
+        result = await sending
+        if isinstance(result, Sent):
+            return result
+        return await self._messenger.find(self._to, nonce, line) if result.uncertain else None

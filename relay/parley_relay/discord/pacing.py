@@ -3,22 +3,29 @@
 Discord has one limit for the whole bot, and one for each bucket: a group of routes, within one channel.
 Buckets' sizes are unpublished, so they are learned from each response. Requests in one bucket take turns,
 which lets each see what the one before it was told.
+
+Waiting for a limit that the relay's own requests used up is the relay's queue, and costs a request none of its
+allowance. Waiting because Discord refused a request for any other reason is Discord's time.
 """
 
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Final
+from contextlib import ExitStack, asynccontextmanager
+from typing import Final, NamedTuple
 from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
 
+from parley_relay.discord.allowance import Allowance
 from parley_relay.discord.http import Response
 
 _CONCURRENCY: Final = 16
 _WINDOW: Final = 1.05  # a second, and a margin for requests that bunch up on the way
 _LONGEST_TURN: Final = 2  # one stuck request must not hold up its whole channel
+_STALL: Final = 2  # with every connection busy and nothing accepted for this long, the delay is Discord's
+_LONGEST_REFILL: Final = 30  # a limit that takes longer to come back is a refusal, not a pace
+_COLLISIONS_PER_PEER: Final = 6  # how often one request may lose the race for a shared limit to each other node
 
 
 class _RateLimited(Struct):
@@ -26,90 +33,111 @@ class _RateLimited(Struct):
     everywhere: bool = field(default=False, name="global")
 
 
+class _Hold(NamedTuple):
+    """No request may go before `until`. `ours` means that the relay's own requests are the reason."""
+
+    until: float = 0
+    ours: bool = True
+
+
 class Pacer:
+    """Lets each request go as soon as the limits allow. `per_second` is this node's share, as one of `nodes`."""
+
     def __init__(self, per_second: int) -> None:
         self.per_second = per_second
+        self.nodes = 1
         self._recent: deque[float] = deque()
-        self._paused_until = 0.0
+        self._pause = _Hold()
         self._in_flight = asyncio.Semaphore(_CONCURRENCY)
+        self._last_accepted = 0.0
         self._bucket_of: dict[str, str] = {}
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
-        self._empty_until: dict[tuple[str, str], float] = {}
+        self._empty: dict[tuple[str, str], _Hold] = {}
 
     @asynccontextmanager
-    async def turn(self, route: str, channel: str, deadline: float) -> AsyncIterator[None]:
-        """Waits until a request may go. Raises TimeoutError as soon as that cannot be by `deadline`."""
+    async def turn(self, route: str, channel: str, allowance: Allowance) -> AsyncIterator[None]:
+        """Waits until a request may go. Raises TimeoutError as soon as that cannot be within its allowance."""
         lock = self._turns.setdefault((route, channel), asyncio.Lock())
-        async with asyncio.timeout_at(deadline):
-            await lock.acquire()
-        held = [lock]
+        with ExitStack() as bucket, ExitStack() as connection:
+            async with allowance.bounding():
+                with allowance.queued():
+                    await lock.acquire()
+                bucket.callback(lock.release)
+                if hold := self._empty.get(self._bucket(route, channel)):
+                    await _wait_out(hold, allowance)
+                await _wait_out(self._pause, allowance)
+                with allowance.queued(provided=self._is_moving):
+                    await self._in_flight.acquire()
+                connection.callback(self._in_flight.release)
+                await _wait_out(self._pause, allowance)  # one may have begun meanwhile
+                await _wait_out(_Hold(self._next_slot()), allowance)
+            overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, bucket.close)
+            connection.callback(overstay.cancel)
+            yield
 
-        def pass_on() -> None:
-            while held:
-                held.pop().release()
-
-        try:
-            await _sleep_until(self._empty_until.get(self._bucket(route, channel), 0), deadline)
-            async with asyncio.timeout_at(deadline):
-                await self._in_flight.acquire()
-            try:
-                await _sleep_until(self._next_slot(), deadline)
-                overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, pass_on)
-                try:
-                    yield
-                finally:
-                    overstay.cancel()
-            finally:
-                self._in_flight.release()
-        finally:
-            pass_on()
-
-    def learn(self, route: str, channel: str, response: Response) -> None:
-        headers = response.headers
+    def learn(self, route: str, channel: str, response: Response, allowance: Allowance) -> None:
+        headers, now = response.headers, asyncio.get_running_loop().time()
         if bucket := headers.get("x-ratelimit-bucket"):
             self._bucket_of[route] = bucket
+        used_up = headers.get("x-ratelimit-remaining") == "0"
         if response.status == 429:
             wait, everywhere = _told_to_wait(response)
-            if everywhere:
-                self.pause(wait)
-            else:
-                self._empty(self._bucket(route, channel), wait)
-        elif headers.get("x-ratelimit-remaining") == "0":
-            self._empty(self._bucket(route, channel), _seconds(headers.get("x-ratelimit-reset-after")))
+            ours = (used_up or "x-ratelimit-global" in headers) and self._excuse_collision(allowance)
+        elif used_up:
+            wait, everywhere, ours = _seconds(headers.get("x-ratelimit-reset-after")), False, True
+        else:
+            wait, everywhere, ours = 0, False, True
+        if response.status < 300:
+            self._last_accepted = now
+        hold = _Hold(now + wait, ours and wait <= _LONGEST_REFILL)
+        if everywhere:
+            self._pause = max(self._pause, hold)
+        elif wait:
+            key = self._bucket(route, channel)
+            self._empty[key] = hold
+            asyncio.get_running_loop().call_later(wait, self._refill, key, hold)
 
     def pause(self, seconds: float) -> None:
-        self._paused_until = max(self._paused_until, asyncio.get_running_loop().time() + seconds)
+        """Holds back every request, because Discord refuses them."""
+        self._pause = max(self._pause, _Hold(asyncio.get_running_loop().time() + seconds, ours=False))
+
+    def _excuse_collision(self, allowance: Allowance) -> bool:
+        """A limit was used up by requests that this process did not see: another node's, or those of its last run.
+
+        That is believed only so many times, so that a Discord which says it for ever is seen to be refusing.
+        """
+        allowance.collisions += 1
+        return allowance.collisions <= 1 + _COLLISIONS_PER_PEER * (self.nodes - 1)
+
+    def _is_moving(self) -> bool:
+        return asyncio.get_running_loop().time() - self._last_accepted < _STALL
 
     def _bucket(self, route: str, channel: str) -> tuple[str, str]:
         return self._bucket_of.get(route, route), channel
 
-    def _empty(self, bucket: tuple[str, str], seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        self._empty_until[bucket] = until = loop.time() + seconds
-        loop.call_later(seconds, self._refill, bucket, until)
-
-    def _refill(self, bucket: tuple[str, str], until: float) -> None:
-        if self._empty_until.get(bucket) == until:
-            del self._empty_until[bucket]
+    def _refill(self, bucket: tuple[str, str], hold: _Hold) -> None:
+        if self._empty.get(bucket) is hold:
+            del self._empty[bucket]
 
     def _next_slot(self) -> float:
-        now = asyncio.get_running_loop().time()
-        if self._paused_until > now + _WINDOW:
-            return self._paused_until  # books nothing: most callers will give up rather than wait
+        slot = now = asyncio.get_running_loop().time()
         while self._recent and self._recent[0] < now - _WINDOW:
             self._recent.popleft()
-        slot = max(now, self._paused_until)
         if len(self._recent) >= self.per_second:
-            slot = max(slot, self._recent[-self.per_second] + _WINDOW)
+            slot = max(now, self._recent[-self.per_second] + _WINDOW)
         self._recent.append(slot)
         return slot
 
 
-async def _sleep_until(when: float, deadline: float) -> None:
-    if when > deadline:
-        raise TimeoutError
-    if (wait := when - asyncio.get_running_loop().time()) > 0:
-        await asyncio.sleep(wait)
+async def _wait_out(hold: _Hold, allowance: Allowance) -> None:
+    wait = hold.until - asyncio.get_running_loop().time()
+    if wait <= 0:
+        return
+    if hold.ours:
+        with allowance.queued():
+            await asyncio.sleep(wait)
+    else:
+        await allowance.sleep(wait)
 
 
 def _told_to_wait(response: Response) -> tuple[float, bool]:

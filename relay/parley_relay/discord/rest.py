@@ -1,12 +1,12 @@
-"""Requests to Discord as the bot: paced, retried, and bounded by a deadline."""
+"""Requests to Discord as the bot: paced, retried, and bounded in time."""
 
-import asyncio
 import logging
 from typing import Final, TypeVar
 
 import msgspec
 
 from parley_relay import metrics
+from parley_relay.discord.allowance import Allowance
 from parley_relay.discord.http import DiscordError, Http, Response
 from parley_relay.discord.messages import Json
 from parley_relay.discord.pacing import Pacer
@@ -20,47 +20,56 @@ _BAD_TOKEN_PAUSE: Final = 60  # repeated 401s get an address banned
 
 
 class Rest:
+    """Discord's REST API, with the bot's token."""
+
     def __init__(self, http: Http, bot_token: str, pacer: Pacer) -> None:
         self._http = http
         self._headers = {"Authorization": f"Bot {bot_token}", "Content-Type": "application/json"}
         self._pacer = pacer
 
     async def request(self, route: str, into: type[T], body: Json | None = None, *, within: float, **ids: str) -> T:
-        """Calls a route such as `POST /channels/{channel}/messages`. No attempt begins after `within` seconds."""
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + within
-        failure, uncertain, attempts = DiscordError(), False, 0
+        """Calls a route such as `POST /channels/{channel}/messages`, giving Discord `within` seconds for it."""
+        with Allowance(within) as allowance:
+            return await self.request_with(allowance, route, into, body, **ids)
+
+    async def request_with(self, allowance: Allowance, route: str, into: type[T], body: Json | None, **ids: str) -> T:
+        """Raises DiscordError. No attempt begins once the allowance has ended, but one that has left is awaited."""
+        failure, uncertain, attempts, pause = DiscordError(), False, 0, 0.0
         while attempts < _ATTEMPTS:
             try:
-                return (await self._attempt(route, ids, body, deadline)).parse(into)
+                if pause:
+                    async with allowance.bounding():
+                        await allowance.sleep(pause)
+                return (await self._attempt(route, ids, body, allowance)).parse(into)
             except TimeoutError:
                 break
             except DiscordError as error:
                 failure = error
             uncertain |= failure.uncertain
             if failure.status == 429:
-                continue  # the pacer knows how long to wait
-            pause = _FIRST_BACKOFF * 2**attempts
-            attempts += 1
-            refused = failure.final or (failure.status in (400, 401) and not failure.passing)
-            if refused or attempts == _ATTEMPTS or loop.time() + pause > deadline:
+                pause = 0  # the pacer knows how long to wait
+            elif failure.final or (failure.status in (400, 401) and not failure.passing):
                 break
-            await asyncio.sleep(pause)
-        log.warning("discord request failed", extra={"route": route, "why": str(failure)})
+            else:
+                pause = _FIRST_BACKOFF * 2**attempts
+                attempts += 1
+        if not allowance.withdrawn:
+            log.warning("discord request failed", extra={"route": route, "why": str(failure)})
         raise DiscordError(failure.status, failure.code, uncertain=uncertain)
 
-    async def _attempt(self, route: str, ids: dict[str, str], body: Json | None, deadline: float) -> Response:
+    async def _attempt(self, route: str, ids: dict[str, str], body: Json | None, allowance: Allowance) -> Response:
         method, path = route.format_map(ids).split()
         channel = ids.get("channel", "")
         content = None if body is None else msgspec.json.encode(body)
-        async with self._pacer.turn(route, channel, deadline):
+        async with self._pacer.turn(route, channel, allowance):
+            allowance.attempted = True
             try:
                 response = await self._http.request(method, path, self._headers, content)
             except DiscordError:
                 metrics.DISCORD_REQUESTS.labels(route, "none").inc()
                 raise
             metrics.DISCORD_REQUESTS.labels(route, response.status).inc()
-            self._pacer.learn(route, channel, response)
+            self._pacer.learn(route, channel, response, allowance)
         if response.status == 401:
             log.error("discord rejected DISCORD_BOT_TOKEN")
             self._pacer.pause(_BAD_TOKEN_PAUSE)

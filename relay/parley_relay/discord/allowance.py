@@ -1,0 +1,99 @@
+"""How long Discord may take over one request, counting only the time that is Discord's."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Final, Self
+
+TICKS: Final = 20  # how often an allowance is looked at before it runs out
+
+
+class Allowance:
+    """A countdown that runs until its `with` block ends, but stands still while the delay is the relay's own.
+
+    It counts down in short ticks instead of setting a deadline. If the process is frozen, the next tick comes very
+    late but is still charged as a short one, so the relay's stall is not put down to Discord.
+
+    `on_overdue` is called if the time runs out. `on_waiting` is called at each tick that finds the request queued.
+    """
+
+    def __init__(
+        self,
+        seconds: float,
+        on_overdue: Callable[[], object] = lambda: None,
+        on_waiting: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.attempted = False  # whether anything has left for Discord
+        self.withdrawn = False
+        self.collisions = 0  # how often another node, or our last run, had used up a rate limit first
+        self._left = seconds
+        self._tick_seconds = seconds / TICKS
+        self._on_overdue = on_overdue
+        self._on_waiting = on_waiting
+        self._loop = asyncio.get_running_loop()
+        self._charged_until = self._loop.time()
+        self._is_queued: Callable[[], bool] = lambda: False
+        self._wait: asyncio.Timeout | None = None
+        self._ticker = self._loop.call_later(self._tick_seconds, self._tick)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ticker.cancel()
+
+    def withdraw(self) -> None:
+        """The caller no longer wants the request. An attempt that has left runs on, but no other begins."""
+        self.withdrawn = True
+        self._end()
+
+    @asynccontextmanager
+    async def bounding(self) -> AsyncIterator[None]:
+        """Raises TimeoutError out of the block as soon as the allowance runs out or is withdrawn."""
+        try:
+            async with asyncio.timeout(None if self._left > 0 else 0) as self._wait:
+                yield
+        finally:
+            self._wait = None
+        if self._left <= 0:
+            raise TimeoutError
+
+    @contextmanager
+    def queued(self, provided: Callable[[], bool] = lambda: True) -> Iterator[None]:
+        """Time in this block is the relay's own, for as long as `provided` holds."""
+        self._charge()
+        self._is_queued = provided
+        try:
+            yield
+        finally:
+            self._charge()
+            self._is_queued = lambda: False
+
+    async def sleep(self, seconds: float) -> None:
+        """A wait that Discord caused. Raises TimeoutError at once if it would outlast the allowance."""
+        self._charge()
+        if seconds > self._left:
+            raise TimeoutError
+        await asyncio.sleep(seconds)
+
+    def _charge(self) -> None:
+        now = self._loop.time()
+        if not self._is_queued():
+            self._left -= min(now - self._charged_until, 2 * self._tick_seconds)
+        self._charged_until = now
+
+    def _tick(self) -> None:
+        self._charge()
+        if self._left <= 0:
+            self._end()
+            self._on_overdue()
+            return
+        self._ticker = self._loop.call_later(self._tick_seconds, self._tick)
+        if self._is_queued():
+            self._on_waiting()
+
+    def _end(self) -> None:
+        self._left = 0
+        self._ticker.cancel()
+        if self._wait and not self._wait.expired():
+            self._wait.reschedule(self._loop.time())
