@@ -1,4 +1,8 @@
-"""Cuts off clients that flood, stall or never read, below the level that an ASGI application can see."""
+"""Cuts off clients that flood, stall or never read, below the level that an ASGI application can see.
+
+uvicorn has no setting or documented hook for this, so these classes extend its protocols.
+tests/relay_tests/test_guard.py fails if a release of uvicorn changes what they rely on.
+"""
 
 import asyncio
 from typing import Final
@@ -29,6 +33,7 @@ def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
             self._await_request()
 
         def data_received(self, data: bytes) -> None:
+            self._await_request()  # any byte stops uvicorn's idle timer, even a blank line that begins no request
             super().data_received(data)
             if self._due:
                 self._allowance -= len(data)
@@ -41,6 +46,8 @@ def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
 
         def on_message_complete(self) -> None:
             self._stop_waiting()
+            if not self.parser.should_upgrade() and self.cycle.response_complete:
+                self._await_request()  # the rest of a refused body has stopped uvicorn's idle timer too
             super().on_message_complete()
 
         def connection_lost(self, exc: Exception | None) -> None:
@@ -59,6 +66,8 @@ def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
 
 
 class GuardedWebSocket(WebSocketsSansIOProtocol):
+    """Drops a client that sends too fast, or lets too much go unread."""
+
     _second = 0
     _spent = 0
 
