@@ -8,6 +8,9 @@ from datetime import datetime
 import psutil
 import pytest
 
+from rig.ports import free_port
+from rig.process import Process
+from tests import needs
 from tests.hosting_tests.conftest import query
 from tests.world import eventually
 
@@ -116,3 +119,28 @@ async def test_only_a_trusted_proxy_says_who_is_calling(bare_world, trusted, sta
         )
         seen.append(response.status_code)
     assert seen == statuses
+
+
+async def test_a_hosted_databases_url_works_as_given_and_an_unknown_option_is_named(host, postgres):
+    database = await postgres.new_database()
+    host.write_env(PARLEY_DATABASE=f"{database}?sslmode=prefer&channel_binding=require&connect_timeout=10&work_mem=8MB")
+    relay = await host.serve()
+    assert re.findall(r'"option":"(\w+)"', relay.stderr) == ["channel_binding", "connect_timeout"]
+    refused = await host.run("serve", "--port", "0", PARLEY_DATABASE=f"{database}?colour=blue")
+    assert refused.status == 1
+    assert re.search("PARLEY_DATABASE has an option .*colour.* Take it out", refused.stderr)
+
+
+async def test_redis_in_cluster_mode_is_refused_by_name(host, postgres):
+    port = free_port()
+    options = ["--bind", "127.0.0.1", "--port", str(port), "--cluster-enabled", "yes", "--cluster-port"]
+    command = [needs.program("redis-server", "valkey-server"), *options, str(free_port())]
+    await host.world.adopt(Process(command, cwd=host.world.folder)).says("Ready to accept connections")
+    host.write_env(
+        PARLEY_DATABASE=await postgres.new_database(),
+        PARLEY_REDIS_URL=f"redis://127.0.0.1:{port}",
+        PARLEY_CLUSTER_KEY="k" * 16,
+    )
+    refused = await host.run("serve", "--port", "0")
+    assert refused.status == 1
+    assert "PARLEY_REDIS_URL names a server in cluster mode" in refused.stderr

@@ -11,6 +11,8 @@ import time
 from contextlib import suppress
 from typing import Final, TypeVar, cast
 
+from redis.exceptions import ResponseError
+
 from parley_relay.background import Background
 from parley_relay.bus import BusDown, Handler, NoAnswer, NoListener
 from parley_relay.bus.channels import FAILURES, Channels
@@ -28,6 +30,8 @@ _CLOCK_SKEW: Final = 2
 
 
 class RedisBus(MemoryBus):
+    """Reaches listeners on this node directly, and those on other nodes through Redis or Valkey."""
+
     def __init__(self, url: str, cluster_key: str, timing: Timing) -> None:
         super().__init__()
         self._timing = timing
@@ -51,6 +55,9 @@ class RedisBus(MemoryBus):
             raise StartupError(
                 f"PARLEY_REDIS_URL: cannot subscribe ({str(error) or 'no answer'}). Check the URL and the server."
             ) from None
+        except StartupError:
+            await bus.close()
+            raise
         return bus
 
     @property
@@ -92,9 +99,19 @@ class RedisBus(MemoryBus):
     async def _connect(self) -> None:
         async with asyncio.timeout(self._timing.request):
             await self._channels.redis.ping()  # fails with the reason, where `run` would only try again
+            await self._refuse_cluster_mode()
             await self._channels.subscribe(_PREFIX + self._inbox)
             self._background.spawn(self._channels.run())
             await self._channels.connected.wait()
+
+    async def _refuse_cluster_mode(self) -> None:
+        """There, PUBLISH counts one server's subscribers only, so people on other nodes would look offline."""
+        with suppress(ResponseError):  # some hosted servers forbid INFO
+            if (await self._channels.redis.info("cluster")).get("cluster_enabled"):
+                raise StartupError(
+                    "PARLEY_REDIS_URL names a server in cluster mode, which Parley cannot use. "
+                    "Give it one with cluster mode off."
+                )
 
     async def _publish_until(self, outcome: asyncio.Future[Outcome], call: Call) -> None:
         sealed, pause, heard = self._seal.close(call), self._timing.acknowledge / 20, False

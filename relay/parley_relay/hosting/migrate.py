@@ -16,7 +16,7 @@ from parley_relay import settings
 from parley_relay.errors import StartupError
 from parley_relay.hosting.database import location
 from parley_relay.store import Store, is_postgres
-from parley_relay.store.postgres import STATEMENT_SECONDS, Postgres
+from parley_relay.store.postgres import STATEMENT_SECONDS, Postgres, for_asyncpg
 
 Target: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
@@ -87,7 +87,7 @@ async def _transfer(source: sqlite3.Connection, url: str) -> dict[str, int]:
     await (await Postgres.open(url)).close()  # for its account of a wrong URL
     try:
         # A connection of our own, as the store's would cut a long copy short.
-        target = await asyncpg.connect(url, timeout=STATEMENT_SECONDS, command_timeout=_COMMAND_SECONDS)
+        target = await asyncpg.connect(for_asyncpg(url), timeout=STATEMENT_SECONDS, command_timeout=_COMMAND_SECONDS)
         try:
             await _require_empty(target, tables)
             await (await Store.open(url)).close()

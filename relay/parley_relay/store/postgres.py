@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Final, cast
@@ -15,13 +16,32 @@ log = logging.getLogger(__name__)
 
 STATEMENT_SECONDS: Final = 5
 _FAILURES: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+# Hosted databases put these in their URLs for other drivers. asyncpg would send them to the server, which refuses them.
+_OTHER_DRIVERS_OPTIONS: Final = re.compile(
+    r"channel_binding|connect_timeout|keepalives\w*|tcp_user_timeout|gssencmode|sslcompression|sslsni"
+    r"|fallback_application_name|load_balance_hosts|pgbouncer|connection_limit|pool_timeout|supa"
+)
 
 
 async def _keep_session(_: object) -> None:
     """Nothing here changes session state, so the pool's reset would be a wasted round trip."""
 
 
+def for_asyncpg(url: str) -> str:
+    """The URL without the options that are meant for other drivers."""
+    address, _, query = url.partition("?")
+    kept = []
+    for option in filter(None, query.split("&")):
+        if _OTHER_DRIVERS_OPTIONS.fullmatch(name := option.partition("=")[0]):
+            log.warning("PARLEY_DATABASE has an option that this driver lacks; ignoring it", extra={"option": name})
+        else:
+            kept.append(option)
+    return f"{address}?{'&'.join(kept)}" if kept else address
+
+
 class Postgres:
+    """A pool of connections, each statement with a time limit."""
+
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._pool = pool
 
@@ -29,9 +49,17 @@ class Postgres:
     async def open(cls, url: str) -> "Postgres":
         try:
             pool = await asyncpg.create_pool(
-                url, min_size=0, max_size=10, timeout=STATEMENT_SECONDS, reset=_keep_session
+                for_asyncpg(url),
+                min_size=0,
+                max_size=10,
+                timeout=STATEMENT_SECONDS,
+                reset=_keep_session,
             )
             await pool.execute("SELECT 1")
+        except asyncpg.UndefinedObjectError as error:
+            raise StartupError(
+                f"PARLEY_DATABASE has an option that PostgreSQL does not know ({error}). Take it out of the URL."
+            ) from error
         except (*_FAILURES, ValueError) as error:
             # A parse error can quote the URL, password included.
             why = "the URL is malformed" if isinstance(error, ValueError) else str(error) or "no answer"
