@@ -122,7 +122,8 @@ class Asking:
             return self._because(Cause.OVER_LIMIT, str(down))
         if down.code == wire.Close.UNAVAILABLE:
             return self._because(Cause.STORAGE_FAILED, str(down))
-        detail = f"Cannot reach the relay at {self._credentials.relay} ({down}). Check your network, or try later."
+        advice = down.advice or "Check your network, or try later."
+        detail = f"Cannot reach the relay at {self._credentials.relay} ({down}). {advice}"
         return self._because(Cause.UNREACHABLE, detail)
 
     def _because(self, cause: Cause, detail: str | None = None) -> wire.Ended:

@@ -2,18 +2,18 @@
 
 from typing import Final, TypeVar
 
-import httpx
 import msgspec
 
+from parley_cli import environment
 from parley_cli.credentials import Credentials
 from parley_cli.errors import Failure
-from parley_shared import __version__, api, wire
-from parley_shared.addresses import is_loopback
+from parley_shared import api, connections, wire
+from parley_shared.connections import Unreachable
 from parley_shared.outcomes import Cause
 
 T = TypeVar("T")
 
-_TIMEOUT: Final = httpx.Timeout(25, connect=10)  # some calls wait up to 10 s for Discord
+_REPLY_SECONDS: Final = 25  # some calls wait up to 10 s for Discord
 
 
 class Client:
@@ -21,7 +21,7 @@ class Client:
 
     def __init__(self, relay: str, headers: dict[str, str] | None = None) -> None:
         self._relay = relay
-        self._headers = {"User-Agent": f"parley/{__version__}", "Content-Type": "application/json", **(headers or {})}
+        self._headers = headers or {}
 
     @classmethod
     def of(cls, credentials: Credentials) -> "Client":
@@ -63,26 +63,25 @@ class Client:
     def _call(self, route: str, into: type[T], body: object = None) -> T:
         method, path = route.split()
         try:
-            response = httpx.request(
+            response = connections.request(
                 method,
                 self._relay + path,
-                content=None if body is None else msgspec.json.encode(body),
-                headers=self._headers,
-                timeout=_TIMEOUT,
-                verify=httpx.create_ssl_context(),  # honours SSL_CERT_FILE even where proxies are ignored
-                trust_env=not is_loopback(self._relay),
+                None if body is None else msgspec.json.encode(body),
+                self._headers,
+                connect_within=environment.timing().request,
+                reply_within=_REPLY_SECONDS,
             )
             if response.is_success:
                 return wire.decode(msgspec.json.Decoder(into), response.content or b"null")
             problem = wire.decode(msgspec.json.Decoder(api.Problem), response.content)
         except UnicodeEncodeError:
             raise Failure("That is not valid text. Check your terminal's encoding, and type it again.") from None
-        except (httpx.HTTPError, httpx.InvalidURL, ImportError) as error:  # ImportError: a SOCKS proxy
-            raise self._unreachable(str(error) or "no answer") from None
+        except Unreachable as error:
+            raise self._failure(error) from None
         except wire.Malformed:
-            raise self._unreachable(f"HTTP {response.status_code}, and not from a Parley relay") from None
+            raise self._failure(Unreachable(f"HTTP {response.status_code}, and not from a Parley relay")) from None
         raise Failure(problem.message, problem.error)
 
-    def _unreachable(self, why: str) -> Failure:
-        message = f"Cannot reach the relay at {self._relay} ({why}). Check the address and your network, or try later."
-        return Failure(message, Cause.UNREACHABLE)
+    def _failure(self, error: Unreachable) -> Failure:
+        advice = error.advice or "Check the address and your network, or try later."
+        return Failure(f"Cannot reach the relay at {self._relay} ({error}). {advice}", Cause.UNREACHABLE)

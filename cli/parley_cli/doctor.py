@@ -1,6 +1,8 @@
 """`parley doctor`: tries each link between a friend's question and this machine's draft."""
 
 import asyncio
+import re
+import shlex
 from collections.abc import Generator, Iterator
 from enum import StrEnum
 from typing import Final, NamedTuple
@@ -15,7 +17,7 @@ from parley_cli.responder.config import Config
 from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
 from parley_cli.sandbox import report, scan
-from parley_shared import __version__
+from parley_shared import __version__, api, connections, network
 from parley_shared.outcomes import Cause
 
 _MOST_FILES_NAMED: Final = 20
@@ -26,6 +28,7 @@ class Verdict(StrEnum):
     FAILED = "FAIL"
     SKIPPED = "skip"
     WARNING = "warn"
+    NOTE = "note"
 
 
 class Finding(NamedTuple):
@@ -42,10 +45,14 @@ class Finding(NamedTuple):
 def examine() -> Iterator[Finding]:
     """Each finding as soon as it is made, since an agent can be slow."""
     client = yield from _login_and_relay()
-    yield _dm(client) if client else Finding(Verdict.SKIPPED, "DM", "Needs a login and the relay.")
+    yield _dm(client) if client else Finding(Verdict.SKIPPED, "DM", "Needs a member's login, and the relay.")
+    responders = control.responders()
+    if not (starter.has_config() or service.installed() or responders):
+        words = "This machine only asks: it has no config. To answer too, run `parley install`."
+        yield Finding(Verdict.NOTE, "responder", words)
+        return
     settings = yield from _config()
     holds = (yield from _sandbox(settings)) if settings else False
-    responders = control.responders()
     yield from _responders(responders)
     if settings and holds:
         yield try_handler(settings, responders)
@@ -54,26 +61,66 @@ def examine() -> Iterator[Finding]:
 
 
 def _login_and_relay() -> Generator[Finding, None, Client | None]:
+    """Gives a client if the relay will send this account a test DM."""
     try:
         login = credentials.require()
     except Failure as failure:
         yield Finding(Verdict.FAILED, "login", str(failure))
         yield Finding(Verdict.SKIPPED, "relay", "Needs a login.")
         return None
-    client, answers = Client.of(login), Finding(Verdict.OK, "relay", f"{login.relay} answers.")
+    client = Client.of(login)
     try:
         account = client.account()
     except Failure as failure:
         if failure.cause == Cause.NOT_LOGGED_IN:
             yield Finding(Verdict.FAILED, "login", str(failure))
-            yield answers
+            yield from _relay(login.relay)
         else:
             yield Finding(Verdict.SKIPPED, "login", f"Saved for {login.name}, but only the relay can confirm it.")
             yield Finding(Verdict.FAILED, "relay", str(failure))
         return None
-    yield Finding(Verdict.OK, "login", f"Logged in as {account.name}.")
-    yield answers
-    return client
+    yield from _account(account)
+    yield from _relay(login.relay)
+    if account.version and _release(account.version) > _release(__version__):
+        yield _upgrade(login.relay, account.version)
+    return client if account.member else None
+
+
+def _account(account: api.OwnAccount) -> Iterator[Finding]:
+    if account.machines is None:  # an older relay does not say
+        where = ""
+    elif account.machines == 1:
+        where = ", on this machine only"
+    else:
+        where = f", on {account.machines} machines.\n`parley logout --others` logs out all but this one"
+    yield Finding(Verdict.OK, "login", f"Logged in as {account.name}{where}.")
+    if not account.member:
+        words = "You are a guest until a member connects with you.\nAsk one for an invite, and run `parley join LINK`."
+        yield Finding(Verdict.NOTE, "account", words)
+
+
+def _relay(url: str) -> Iterator[Finding]:
+    """For a relay that has answered a request. Asks and answers travel by WebSocket, which can fail separately."""
+    proxy = network.proxy_for(url)
+    yield Finding(Verdict.OK, "relay", f"{url} answers{f', through {proxy}' if proxy else ''}.")
+    try:
+        asyncio.run(connections.try_websocket(url, environment.timing()))
+    except connections.Unreachable as error:
+        advice = error.advice or "Something on the way blocks them. Try another network, or tell the relay's operator."
+        yield Finding(Verdict.FAILED, "WebSocket", f"Asks and answers need one, and it failed ({error}).\n{advice}")
+    else:
+        yield Finding(Verdict.OK, "WebSocket", "One opened, so asks and answers can get through.")
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)[:3]]
+
+
+def _upgrade(relay: str, offered: str) -> Finding:
+    wheel = f"{relay}/client/parley_client-{offered}-py3-none-any.whl"
+    line = shlex.join(["uv", "tool", "install", "--force", "--reinstall", "--python", ">=3.11", wheel])
+    words = f"The relay offers Parley {offered}, and this is {__version__}. To upgrade:\n{line}"
+    return Finding(Verdict.NOTE, "version", f"{words}\nIf you answer questions, then run `parley install` again.")
 
 
 def _dm(client: Client) -> Finding:

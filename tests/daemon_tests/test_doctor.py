@@ -1,11 +1,13 @@
 """`parley doctor`, with each thing that it checks broken in turn."""
 
+import asyncio
 import re
 import signal
 
 import psutil
 import pytest
 
+from parley_cli import doctor as checks
 from tests.world import eventually
 
 
@@ -27,7 +29,7 @@ async def computer(world, computer_of):
 async def test_all_is_well_with_no_responder_and_no_press(computer):
     before = len(await computer.person.messages())
     doctor = await computer.parley("doctor")
-    assert verdicts(doctor) == dict.fromkeys(["login", "relay", "DM", "config", "handler"], "ok") | {
+    assert verdicts(doctor) == dict.fromkeys(["login", "relay", "WebSocket", "DM", "config", "handler"], "ok") | {
         "responder": "skip"
     }
     assert "Run from this shell" in doctor.stdout
@@ -92,3 +94,33 @@ async def test_a_revoked_login_and_a_bad_config(computer):
 async def test_a_handler_cannot_start_another_through_doctor(computer):
     assert verdicts(await computer.parley("doctor", PARLEY_HANDLER="1"))["handler"] == "skip"
     assert not (computer.home / "prompt").exists()
+
+
+async def test_someone_who_only_asks_is_well_and_sees_their_machines(world):
+    ada = await world.person("ada")
+    doctor = await ada.run("doctor")
+    assert doctor.status == 0
+    assert "on this machine only" in doctor.stdout
+    assert "note  responder  This machine only asks" in doctor.stdout
+    assert "upgrade" not in doctor.stdout
+    await ada.log_in()
+    assert "on 2 machines" in (await ada.run("doctor")).stdout
+
+
+@pytest.mark.parametrize(("installed", "is_older"), [("0.0.10", True), ("10.0.0", False)])
+async def test_an_older_client_is_given_the_relays_own_install_line(world, monkeypatch, installed, is_older):
+    ada = await world.person("ada")
+    for name, value in ada.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(checks, "__version__", installed)
+    report = "\n".join(map(str, await asyncio.to_thread(list, checks.examine())))
+    (line,) = re.findall(r"uv tool install .*", (await world.http.get(f"{world.relay.url}/i/ABCDEF")).text)
+    assert (line in report) == is_older
+    assert "FAIL" not in report
+
+
+async def test_a_guest_is_told_so(bare_world):
+    await bare_world.start_relay(PARLEY_SIGNUP="invite")
+    doctor = await (await bare_world.person("sam")).run("doctor")
+    assert doctor.status == 0, doctor.stdout
+    assert "You are a guest" in doctor.stdout

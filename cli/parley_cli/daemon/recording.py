@@ -33,6 +33,8 @@ def variables() -> dict[str, str]:
         "PARLEY_HOME": str(home.folder()),
         **{name: value for name, value in sorted(os.environ.items()) if _CARRIED.fullmatch(name)},
     }
+    if certificates := recorded.get("SSL_CERT_FILE"):
+        recorded["SSL_CERT_FILE"] = str(Path(certificates).absolute())  # the service runs in another folder
     with suppress(KeyError, OSError):  # a user id with no name
         recorded["USER"] = os.environ.get("USER") or getpass.getuser()
     return {name: _checked(name, value) for name, value in recorded.items()}

@@ -96,7 +96,8 @@ class Connection:
         if self.presence is Presence.ONLINE:
             # By then the relay, or the asker, has given up every ask that was running.
             self._giving_up = asyncio.get_running_loop().call_later(3 * self._timing.grace, self._jobs.drop_running)
-        self._become(Presence.RECONNECTING, f"Cannot reach {login.relay} ({down}). Trying again until it answers.")
+        news = (f"Cannot reach {login.relay} ({down}).", down.advice, "Trying again until it answers.")
+        self._become(Presence.RECONNECTING, " ".join(filter(None, news)))
         return min(next(self._delays), self._timing.redial) if self._jobs.held else next(self._delays)
 
     def _become(self, presence: Presence, news: str) -> None:

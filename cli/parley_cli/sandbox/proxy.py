@@ -8,13 +8,13 @@ import asyncio
 import logging
 import re
 import socket
-import ssl
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Final
 from urllib.parse import urlsplit
 
 from parley_cli.sandbox.hosts import Host
+from parley_shared import network
 
 log = logging.getLogger(__name__)
 
@@ -90,20 +90,12 @@ class Proxy:
     async def _dial(self, host: Host) -> Streams:
         try:
             async with asyncio.timeout(self._seconds):
-                if chained := self._owners_proxy(host):
+                if chained := network.proxy_for(f"https://{host}", self._outside):
                     return await _tunnel(chained, host)
                 return await asyncio.open_connection(host.name, host.port)
-        except OSError as error:
+        except (OSError, network.BadSetting) as error:
             self._log_once(host, f"The handler could not reach %s ({str(error).replace('%', '%%') or 'timed out'}).")
-            raise
-
-    def _owners_proxy(self, host: Host) -> str | None:
-        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-        settings = {name.lower(): value for name, value in sorted(self._outside.items())}
-        if host.is_loopback or proxy_bypass_environment(str(host), {"no": settings.get("no_proxy", "")}):
-            return None
-        return settings.get("https_proxy") or settings.get("all_proxy")
+            raise OSError from error
 
     def _log_once(self, host: Host, message: str) -> None:
         if host not in self._logged and len(self._logged) < _MOST_LOGGED:
@@ -133,18 +125,16 @@ def _refusal(status: str, words: str) -> bytes:
     return f"HTTP/1.1 {status}\r\nContent-Length: {len(words)}\r\nConnection: close\r\n\r\n{words}".encode()
 
 
-async def _tunnel(proxy: str, host: Host) -> Streams:
+async def _tunnel(proxy: network.Proxy, host: Host) -> Streams:
     """Always a tunnel, even for plain HTTP: the owner's proxy would take a second request to any host."""
     import python_socks
     from python_socks.async_.asyncio.v2 import Proxy as Chain
 
-    scheme, _, rest = proxy.rpartition("://")
-    secure = ssl.create_default_context() if scheme == "https" else None
+    secure = network.trust_store() if proxy.scheme == "https" else None
     try:
-        chain = Chain.from_url(f"{'socks5' if scheme.startswith('socks') else 'http'}://{rest}", proxy_ssl=secure)
-        stream = await chain.connect(host.name, host.port)
+        stream = await Chain.from_url(proxy.tunnel_url, rdns=True, proxy_ssl=secure).connect(host.name, host.port)
     except (ValueError, python_socks.ProxyError):
-        raise OSError("your own proxy refused it, or its address is wrong") from None
+        raise OSError(f"{proxy} refused it") from None
     return stream.reader, stream.writer
 
 

@@ -2,17 +2,15 @@
 
 import base64
 import ssl
-import urllib.request
 from collections.abc import Mapping
 from typing import Final, NamedTuple, Self, TypeVar
-from urllib.parse import urlsplit
 
 import aiohttp
-import certifi
+import aiohttp_socks
 import msgspec
 
-from parley_shared import __version__
-from parley_shared.addresses import is_loopback
+from parley_relay.errors import StartupError
+from parley_shared import __version__, connections, network
 
 T = TypeVar("T")
 
@@ -20,17 +18,26 @@ T = TypeVar("T")
 _TIMEOUT: Final = aiohttp.ClientTimeout(total=30, connect=5)
 # Refusals that pass: DMs opened too fast, sending disabled for a while, and a block by Cloudflare.
 _PASSING_CODES: Final = (40003, 40004, 40333)
+_CONNECT_FAILURES: Final = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyTimeoutError,
+)
 
 
 class DiscordError(Exception):
     """Discord did not do it, or did not say so.
 
-    `status` is None if nothing came back, and `code` is Discord's own, if it gave one.
+    `status` is None if nothing came back, and `why` then gives the cause. `code` is Discord's own, if it gave one.
     `uncertain` means that the request may have taken effect all the same.
     """
 
-    def __init__(self, status: int | None = None, code: int | None = None, *, uncertain: bool = False) -> None:
-        super().__init__(f"HTTP {status}" + (f", code {code}" if code else "") if status else "no answer")
+    def __init__(
+        self, status: int | None = None, code: int | None = None, *, uncertain: bool = False, why: str = "no answer"
+    ) -> None:
+        super().__init__(f"HTTP {status}" + (f", code {code}" if code else "") if status else why)
         self.status = status
         self.code = code
         self.uncertain = uncertain
@@ -74,11 +81,15 @@ class Http:
 
     def __init__(self, base_url: str, public_url: str) -> None:
         self._api = f"{base_url}/api/v10"
+        try:
+            self._proxy = network.proxy_for(base_url)
+            connector = _connector(base_url, self._proxy)
+        except network.BadSetting as bad:
+            raise StartupError(str(bad)) from None
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=_trust() if base_url.startswith("https") else True),
+            connector=connector,
             headers={"User-Agent": f"DiscordBot ({public_url}, {__version__})"},
             timeout=_TIMEOUT,
-            proxy=_proxy_for(base_url),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
@@ -97,9 +108,10 @@ class Http:
                 method, self._api + path, headers=headers, data=data, allow_redirects=False
             ) as response:
                 return Response(response.status, response.headers, await response.read())
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-            raise DiscordError from None
-        except (aiohttp.ClientError, TimeoutError):
+        except (aiohttp.ClientError, TimeoutError, *_CONNECT_FAILURES) as error:
+            # Through a proxy, aiohttp reports a bad certificate as it would a connection that broke later.
+            if isinstance(error, _CONNECT_FAILURES) or isinstance(error.__cause__, ssl.SSLCertVerificationError):
+                raise DiscordError(why=str(connections.explain(error, self._proxy))) from None
             raise DiscordError(uncertain=True) from None
 
     async def grant(self, application_id: str, client_secret: str, **form: str) -> Response:
@@ -108,14 +120,11 @@ class Http:
         return await self.request("POST", "/oauth2/token", {"Authorization": f"Basic {client}"}, form)
 
 
-def _trust() -> ssl.SSLContext:
-    """The system's authorities, and certifi's for a Python that cannot find those."""
-    context = ssl.create_default_context()
-    context.load_verify_locations(certifi.where())
-    return context
-
-
-def _proxy_for(url: str) -> str | None:
-    if is_loopback(url) or urllib.request.proxy_bypass(urlsplit(url).netloc):
-        return None
-    return urllib.request.getproxies().get("https")
+def _connector(url: str, proxy: network.Proxy | None) -> aiohttp.TCPConnector:
+    if not url.startswith("https"):  # which is allowed for loopback only
+        return aiohttp.TCPConnector()
+    trust = network.trust_store()
+    if proxy is None:
+        return aiohttp.TCPConnector(ssl=trust)
+    proxy_tls = trust if proxy.scheme == "https" else None
+    return aiohttp_socks.ProxyConnector.from_url(proxy.tunnel_url, rdns=True, ssl=trust, proxy_ssl=proxy_tls)

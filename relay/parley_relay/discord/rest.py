@@ -55,7 +55,7 @@ class Rest:
                 attempts += 1
         if not allowance.withdrawn:
             log.warning("discord request failed", extra={"route": route, "why": str(failure)})
-        raise DiscordError(failure.status, failure.code, uncertain=uncertain)
+        raise DiscordError(failure.status, failure.code, uncertain=uncertain, why=str(failure))
 
     async def _attempt(self, route: str, ids: dict[str, str], body: Json | None, allowance: Allowance) -> Response:
         method, path = route.format_map(ids).split()

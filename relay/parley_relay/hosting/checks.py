@@ -1,7 +1,9 @@
 """The checks that setup and doctor share. None changes anything, and no finding repeats a secret."""
 
+import asyncio
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -11,6 +13,7 @@ from parley_relay.discord.http import DiscordError
 from parley_relay.hosting.findings import Finding, fail, note, ok
 from parley_relay.hosting.portal import SERVER_INSTALL, USER_INSTALL, App, Portal
 from parley_relay.settings import Install, Settings
+from parley_shared import connections, network
 from parley_shared.addresses import is_loopback
 
 _GET_A_CERTIFICATE: Final = (
@@ -29,7 +32,7 @@ def discord_trouble(error: DiscordError) -> Finding:
     """For a failure that says nothing about the value being checked."""
     return fail(
         f"Discord did not answer properly ({error}).",
-        "Check this machine's network and any DISCORD_BASE_URL, then try again.",
+        "Check this machine's network, its proxy and any DISCORD_BASE_URL, then try again.",
     )
 
 
@@ -116,15 +119,15 @@ def portal_settings(portal: Portal, app: App, settings: Settings) -> Iterator[Fi
 
 def relay(settings: Settings) -> Finding:
     """Calls the relay by its public address, as Discord and friends do."""
-    url = settings.public_url
+    url, seconds = settings.public_url, settings.timing.request
+    call = partial(connections.request, headers={}, connect_within=seconds, reply_within=seconds)
     try:
-        trust = httpx.create_ssl_context()  # honours SSL_CERT_FILE, even where proxy variables are ignored
-        with httpx.Client(timeout=settings.timing.request, verify=trust, trust_env=not is_loopback(url)) as http:
-            ready = http.get(f"{url}/readyz")
-            unsigned = http.post(settings.interactions_url, json={"type": 1})
-    except (httpx.HTTPError, OSError) as error:
-        remedy = _GET_A_CERTIFICATE if "SSL" in str(error) else _START_THE_RELAY
-        return fail(f"Cannot reach {url} ({str(error) or 'no answer'}).", remedy)
+        ready = call("GET", f"{url}/readyz", None)
+        unsigned = call("POST", settings.interactions_url, b'{"type": 1}')
+    except connections.TlsFailed as error:
+        return fail(f"Cannot reach {url} ({error}).", _GET_A_CERTIFICATE)
+    except connections.Unreachable as error:
+        return fail(f"Cannot reach {url} ({error}).", error.advice or _START_THE_RELAY)
     if ready.status_code == 503 and (problem := _json(ready).get("message")):
         return fail(f"The relay is not ready: {problem}", "Its log names the cause.")
     if _json(ready).get("status") != "ready":
@@ -134,7 +137,15 @@ def relay(settings: Settings) -> Finding:
             f"An unsigned POST to {settings.interactions_url} got HTTP {unsigned.status_code}, not the relay's 401.",
             "Make your proxy or tunnel pass every path to the relay, with no login page or bot check in between.",
         )
-    return ok(f"The relay is running at {url}")
+    try:
+        asyncio.run(connections.try_websocket(url, settings.timing))
+    except connections.Unreachable as error:
+        return fail(
+            f"The relay is running, but a WebSocket to it failed ({error}). Nobody can ask or answer.",
+            error.advice or "Make your proxy or tunnel pass WebSockets on to the relay.",
+        )
+    through = f" Both went through {proxy}." if (proxy := network.proxy_for(url)) else ""
+    return ok(f"The relay is running at {url}\nIt answers requests and WebSockets.{through}")
 
 
 def interactions_url(app: App, settings: Settings) -> Finding:
