@@ -127,7 +127,7 @@ def _dm(client: Client) -> Finding:
     try:
         delivery = client.send_test_dm()
     except Failure as failure:
-        return Finding(Verdict.FAILED, "DM", str(failure))
+        return Finding(Verdict.SKIPPED if failure.cause == "guest" else Verdict.FAILED, "DM", str(failure))
     if not delivery.delivered:
         return Finding(Verdict.FAILED, "DM", f"Discord refused a test DM, so no card can reach you.\n{delivery.advice}")
     return Finding(Verdict.OK, "DM", "Discord took a test DM. Look for it on your phone.")

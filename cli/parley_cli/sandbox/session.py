@@ -50,7 +50,7 @@ class Session:
         self._until_tested = stack.enter_context(ExitStack())
         self._until_started = stack.enter_context(ExitStack())
         hosts = tuple(map(Host.parse, config.hosts))
-        self._proxy = Proxy(hosts, {**os.environ, **config.env}, environment.timing().request)
+        self._proxy = Proxy(hosts, _outside(config), environment.timing().request)
 
         # Linux gives the sandbox its own files and network, so the scratch home can stand where the real one does.
         # macOS can only allow and deny, so there it is a real folder, and the proxy has a real port.
@@ -146,6 +146,12 @@ async def prepared(config: Config, command: str) -> AsyncIterator[Session]:
     found = await asyncio.to_thread(survey.take, config, command)  # a version manager or a disk can be slow
     async with AsyncExitStack() as stack:
         yield Session(config, command, found, stack)
+
+
+def _outside(config: Config) -> dict[str, str]:
+    """Where the owner's own proxy is named. [env] wins, in whichever letter case it spells the variable."""
+    replaced = {name.lower() for name in config.env}
+    return {name: value for name, value in os.environ.items() if name.lower() not in replaced} | config.env
 
 
 def _forwardable(hosts: tuple[Host, ...]) -> list[Host]:

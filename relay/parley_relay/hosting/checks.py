@@ -37,7 +37,7 @@ def discord_trouble(error: DiscordError) -> Finding:
 
 
 def env_file(path: Path) -> Iterator[Finding]:
-    if path.exists() and path.stat().st_mode & 0o077:
+    if path.is_file() and path.stat().st_mode & 0o077:
         yield fail(f"{path} is open to other users of this machine.", f"Run `chmod 600 {path}`.")
 
 
