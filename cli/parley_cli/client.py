@@ -54,6 +54,9 @@ class Client:
     def join(self, code: str) -> api.Joined:
         return self._call("POST /v1/joins", api.Joined, api.Join(code))
 
+    def unaccepted_joins(self) -> list[str]:
+        return self._call("GET /v1/joins", api.Unaccepted).inviters
+
     def contacts(self) -> list[api.Person]:
         return self._call("GET /v1/contacts", api.ContactList).contacts
 

@@ -3,11 +3,14 @@
 import time
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Final
 
 from msgspec import Struct
 
 from parley_cli import home
+from parley_cli.credentials import Credentials
+from parley_cli.errors import Failure
 from parley_cli.terminal import say
 from parley_shared.api import Joined, Person
 
@@ -56,6 +59,17 @@ def pending_with(name: str) -> Join | None:
 
 def forget(account_id: str) -> None:
     _keep_only([join for join in _load() if join.id != account_id])
+
+
+def forget_accepted(login: Credentials) -> None:
+    """Forgets joins whose Connect was pressed. The list of contacts misses one who has removed us since."""
+    if pending := [join for join in _load() if join.status == "pending"]:
+        from parley_cli.client import Client
+
+        with suppress(Failure):  # an older relay cannot say
+            unaccepted = Client.of(login).unaccepted_joins()
+            accepted = [join for join in pending if join.id not in unaccepted]
+            _keep_only([join for join in _load() if join not in accepted])
 
 
 def unsettled(contacts: Sequence[Person]) -> list[Join]:

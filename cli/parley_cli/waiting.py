@@ -47,6 +47,7 @@ def until_online(login: Credentials, name: str, seconds: float) -> str | None:
 def _look(login: Credentials, name: str) -> tuple[str, str | None]:
     """Their username, and what stands in the way, if anything does."""
     client = Client.of(login)
+    joins.forget_accepted(login)
     try:
         people = [client.account()] if joins.same_name(name, login.name) else client.contacts()
     except Failure as failure:

@@ -72,6 +72,9 @@ class Invites:
         await self._store.record_card(invite.id, sent.channel_id, sent.id)
         return api.Joined(inviter.id, inviter.username, invite.expires_at)
 
+    async def unaccepted(self, redeemer: Account) -> api.Unaccepted:
+        return api.Unaccepted(await self._store.unaccepted(redeemer.id, time.time()))
+
     async def decide(self, press: Press) -> Verdict | None:
         """None if the card is not open."""
         invite = await self._store.get(press.card.request, time.time())

@@ -83,6 +83,12 @@ class Joined(Struct):
     expires_at: float
 
 
+class Unaccepted(Struct):
+    """The ids of those whose unexpired invite the caller has used, and who have not pressed Connect."""
+
+    inviters: list[str]
+
+
 class Remove(Struct):
     name: Short
 

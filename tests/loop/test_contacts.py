@@ -57,6 +57,27 @@ async def test_invite_join_and_connect(world):
     assert await ada.json("contacts") == await bob.json("contacts") == {"contacts": [], "pending": []}
 
 
+@pytest.mark.parametrize("first", ["contacts", "ask"])
+async def test_a_join_that_was_accepted_and_then_removed_is_not_pending(world, first):
+    ada, bob = await world.person(), await world.person()
+    await ada.run("join", await new_code(bob))
+    await bob.press("Connect")
+    await bob.api("POST", "/v1/contacts/remove", {"name": ada.name})
+    if first == "ask":
+        assert "not among your contacts" in (await ada.run("ask", bob.name, "Hello?")).stderr
+    assert await ada.json("contacts") == {"contacts": [], "pending": []}
+
+
+async def test_an_ignored_invite_looks_like_a_waiting_one_and_stays_spent(world):
+    ada, bob, cy = [await world.person() for _ in range(3)]
+    await join(ada, code := await new_code(bob))
+    waiting = (await ada.api("GET", "/v1/joins")).json()
+    await bob.press("Ignore")
+    assert (await ada.api("GET", "/v1/joins")).json() == waiting == {"inviters": [bob.user.id]}
+    world.sql("UPDATE invites SET claimed_at = 1 WHERE inviter = ?", bob.user.id)
+    assert (await join(cy, code)).status_code == 404
+
+
 async def test_ignore_tells_nobody(world):
     ada, bob = await world.person(), await world.person()
     await ada.run("join", await new_code(bob))

@@ -221,6 +221,7 @@ async def test_a_join_is_completed_by_a_later_login_with_the_code(world):
     finished = await ada.run("login", "--code", await code_from_last_page(ada, begun))
     assert (begun.status, finished.status) == (1, 0)
     assert f"Your request to {bob.name} is pending" in finished.stdout
+    assert finished.stdout.splitlines()[-1].startswith("Next: `parley install --share PATH`")
     assert ada.name in (await bob.card("Connect")).content
     assert (await ada.run("join", link)).status == 0, "a script may still join again, as it once had to"
     assert (await ada.json("contacts"))["pending"] == [{"name": bob.name, "status": "pending"}]
@@ -263,3 +264,4 @@ async def test_a_guest_is_told_so_and_what_to_do(bare_world):
     assert login.status == 0
     for said in ("you are a guest", "`parley join LINK`", f"`parley-relay admit {ada.name}`"):
         assert said in login.stdout
+    assert "`parley invite`" not in login.stdout

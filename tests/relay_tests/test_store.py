@@ -78,7 +78,8 @@ async def test_logging_in_again_refreshes_the_name_and_keeps_the_rest(store):
 async def test_a_state_and_a_code_each_work_once_and_not_for_each_other(store):
     accounts, logins = store.accounts, store.logins
     await logins.begin_login("state", "challenge", 5_000, NOW + 1)
-    await logins.issue_code("code", "challenge", ADA, NOW + 1)
+    await logins.begin_login("spent", "challenge", None, NOW + 1)
+    await logins.swap_state("spent", "code", ADA, NOW + 1)
     assert await accounts.spend_code("state", "challenge", NOW) is None
     assert await logins.spend_state("code", NOW) is None
     assert await accounts.spend_code("code", "another", NOW) is None
@@ -86,6 +87,19 @@ async def test_a_state_and_a_code_each_work_once_and_not_for_each_other(store):
     assert await accounts.spend_code("code", "challenge", NOW + 1) is None
     assert await winners(logins.spend_state("state", NOW) for _ in range(5)) == 1
     assert await winners(accounts.spend_code("code", "challenge", NOW) for _ in range(5)) == 1
+
+
+async def test_only_a_later_click_by_the_same_person_replaces_a_code(store):
+    logins = store.logins
+    await logins.begin_login("state", "challenge", 5_000, NOW + 1)
+    assert await logins.is_open("state", NOW, "", NOW)
+    assert await winners(logins.swap_state("state", "first", ADA, NOW + 5) for _ in range(5)) == 1
+    assert [await logins.is_open("state", NOW, "challenge", NOW + late) for late in (4, 5)] == [True, False]
+    assert await logins.swap_code("challenge", "earlier", ADA, NOW + 4) is None
+    assert await logins.swap_code("challenge", "bob's", BOB, NOW + 6) is None
+    assert (await logins.swap_code("challenge", "second", ADA, NOW + 6)).port == 5_000
+    assert await store.accounts.spend_code("first", "challenge", NOW) is None
+    assert await store.accounts.spend_code("second", "challenge", NOW) == ADA
 
 
 async def test_contact_is_mutual_and_so_is_severing(store):
@@ -194,7 +208,8 @@ async def test_an_ending_is_final_and_a_gate_needs_contact(store):
 
 async def test_deleting_an_account_leaves_no_trace_of_it(store):
     await store.invites.create("hash", "id", ADA.id, NOW + 900)
-    await store.logins.issue_code("code", "challenge", ADA, NOW)
+    await store.logins.begin_login("spent", "challenge", None, NOW)
+    await store.logins.swap_state("spent", "code", ADA, NOW)
     await store.asks.create(ASK)
     await store.asks.shelve(ASK, Cause.DENIED)
     await store.accounts.delete(ADA.id)

@@ -23,11 +23,7 @@ def login(
     """
     from parley_cli.login import choose_relay, finish, log_in
 
-    if code is None:
-        log_in(choose_relay(relay), browser=not no_browser)
-    else:
-        finish(code)
-    say("\nNext: `parley invite` or `parley join LINK` makes a contact, and `parley install` puts you online.")
+    say(log_in(choose_relay(relay), browser=not no_browser) if code is None else finish(code))
 
 
 def logout(

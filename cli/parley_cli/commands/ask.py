@@ -113,6 +113,7 @@ def _awaited_inviter(name: str) -> str | None:
     from parley_cli import joins
 
     with suppress(Failure):  # the ending is true without this
+        joins.forget_accepted(credentials.require())
         if join := joins.pending_with(name):
             return join.name
     return None

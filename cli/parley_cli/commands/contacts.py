@@ -84,7 +84,9 @@ def contacts(
     elif timeout is not None:
         raise typer.BadParameter("it goes with --wait NAME.", param_hint="--timeout")
 
-    people = Client.of(credentials.require()).contacts()
+    login = credentials.require()
+    joins.forget_accepted(login)
+    people = Client.of(login).contacts()
     pending = [(join.name, join.status) for join in joins.unsettled(people)]
     if as_json:
         say_json(

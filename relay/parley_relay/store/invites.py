@@ -81,9 +81,11 @@ class InviteStore:
         await self._db.write("UPDATE invites SET channel = $2, message = $3 WHERE id = $1", invite_id, channel, message)
 
     async def settle(self, invite_id: str, card: str, *, connect: bool) -> bool:
-        """Removes the invite, first connecting its two people if asked. True for one caller only."""
+        """Connects the invite's two people and removes it, or else marks it as ignored. True for one caller only."""
         this = "id = $1 AND card = $2"
-        statements = [f"DELETE FROM invites WHERE {this} RETURNING 1"]
+        # An ignored invite stays until it expires, so that it looks just like one that is waiting. No code fits it.
+        ignore = "UPDATE invites SET hash = id, card = NULL, channel = NULL, message = NULL"
+        statements = [f"{'DELETE FROM invites' if connect else ignore} WHERE {this} RETURNING 1"]
         if connect:
             statements[:0] = [
                 f"UPDATE invites SET card = card WHERE {this}",  # takes the row's lock, against an Ignore
@@ -92,6 +94,13 @@ class InviteStore:
                 f"DELETE FROM guests WHERE account IN (SELECT redeemer FROM invites WHERE {this})",
             ]
         return bool(await self._db.transact(*((sql, invite_id, card) for sql in statements)))
+
+    async def unaccepted(self, redeemer: str, now: float) -> list[str]:
+        """The inviters who have yet to decide and those who pressed Ignore, alike."""
+        rows = await self._db.read(
+            "SELECT DISTINCT inviter FROM invites WHERE redeemer = $1 AND expires_at > $2 ORDER BY 1", redeemer, now
+        )
+        return [inviter for (inviter,) in rows]
 
     async def withdraw(self, one: str, other: str | None) -> list[tuple[str, str]]:
         """Forgets the spent invites between two people, or between one and anyone, and gives their cards."""

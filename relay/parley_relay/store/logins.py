@@ -77,14 +77,3 @@ class LoginStore:
             expires_at,
         )
         return Login(*rows[0]) if rows else None
-
-    async def issue_code(self, code_hash: str, challenge: str, person: Account, expires_at: float) -> None:
-        await self._db.write(
-            "INSERT INTO logins VALUES ($1, $2, NULL, $3, $4, $5, $6)",
-            code_hash,
-            challenge,
-            person.id,
-            person.username,
-            person.avatar,
-            expires_at,
-        )

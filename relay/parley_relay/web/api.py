@@ -56,6 +56,10 @@ async def join(request: Request) -> Response:
     return json_response(await relay_of(request).invites.join(caller, body.code, address_of(request)))
 
 
+async def list_joins(request: Request) -> Response:
+    return json_response(await relay_of(request).invites.unaccepted(await _caller(request)))
+
+
 async def list_contacts(request: Request) -> Response:
     return json_response(await contacts.list_contacts(relay_of(request).services, await _caller(request)))
 
@@ -75,6 +79,7 @@ ROUTES = [
     Route("/v1/account/test-dm", send_test_dm, methods=["POST"]),
     Route("/v1/invites", create_invite, methods=["POST"]),
     Route("/v1/joins", join, methods=["POST"]),
+    Route("/v1/joins", list_joins, methods=["GET"]),
     Route("/v1/contacts", list_contacts, methods=["GET"]),
     Route("/v1/contacts/remove", remove_contact, methods=["POST"]),
 ]

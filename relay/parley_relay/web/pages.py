@@ -31,11 +31,6 @@ pre.code { font-size: 1.4rem; text-align: center; }
 .warning { border-left: 4px solid #e5484d; padding-left: 1rem; }
 """
 
-_LOGIN_FAILURES: Final = {
-    "access_denied": "The login was cancelled on Discord.",
-    "discord_failed": "Discord did not confirm who you are. If this happens again, tell the relay's operator.",
-}
-
 
 def wanted(request: Request) -> bool:
     """Whether the caller is a browser. Programs ask for JSON or for `*/*`."""
@@ -72,8 +67,3 @@ def login_code(code: str) -> HTMLResponse:
         '<p class="warning"><strong>Never share this code.</strong> If someone sent you the link that led here, '
         "close this page: with the code, they would be logged in as you.</p>",
     )
-
-
-def login_failed(error: str | None) -> HTMLResponse:
-    why = _LOGIN_FAILURES.get(error or "", "This login link has been used, or is over 10 minutes old.")
-    return page("Not logged in", f"<p>{escape(why)} Run <code>parley login</code> to start again.</p>", 400)
