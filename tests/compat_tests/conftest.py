@@ -6,12 +6,16 @@ from tests.loop.test_login import browser
 from tests.world import ROOMY, Person
 
 
-@pytest.fixture(scope="session", autouse=True)
-def released():
+def needs_release():
     try:
         release.install()
     except release.NoHistory as missing:
         pytest.skip(str(missing))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def released():
+    needs_release()
 
 
 class Upgrader(Person):

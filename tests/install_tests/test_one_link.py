@@ -12,6 +12,7 @@ from parley_relay import client_wheel
 from parley_shared import __version__
 from rig import release
 from tests import needs
+from tests.compat_tests.conftest import needs_release
 from tests.install_tests.conftest import ROOT, Laptop, printed_commands
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -112,13 +113,23 @@ async def test_the_same_line_upgrades_when_the_version_number_has_not_changed(ba
     assert "A newer sentence." in await laptop.run(f"{ON_PATH}\n{line}\nparley skills")
 
 
-async def test_the_same_line_upgrades_a_full_install_and_leaves_its_other_commands(world, uv):
-    try:
-        release.install()
-    except release.NoHistory as missing:
-        pytest.skip(str(missing))
-    laptop = Laptop(await world.stranger(), uv)
+async def test_the_same_line_upgrades_a_full_install_of_the_release_and_its_service(world, uv):
+    needs_release()
+    ada, bob = await world.person("ada"), await world.stranger("bob")
+    laptop = Laptop(bob, uv)
+    laptop.add_program("ollama", "echo Iosevka")
     await laptop.run(shlex.join(["uv", "tool", "install", str(release.SOURCE)]))
+    await laptop.run(f"{ON_PATH}\nparley join {(await ada.json('invite'))['link']}\nparley install")
+    await ada.press("Connect")
+
     versions = await laptop.run(f"{ON_PATH}\n{await upgrade_line(world)}\nparley --version\nparley-relay --version")
     assert versions == f"parley {__version__}\nparley-relay 0.1.0\n"
-    assert laptop.commands == EVERY_COMMAND
+    assert laptop.commands == EVERY_COMMAND, "someone who also hosts a relay, or uses Duma, keeps those"
+    stale = await laptop.run(f"{ON_PATH}\nparley doctor || true")
+    assert "runs version 0.1.0" in stale
+    assert "0.1.0" not in await laptop.run(f"{ON_PATH}\nparley install\nparley doctor")
+
+    asking = ada.ask(bob)
+    await bob.press("Run")
+    await bob.press("Approve")
+    assert (await asking.exits(), asking.stdout) == (0, "Iosevka\n")
