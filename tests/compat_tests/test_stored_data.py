@@ -40,6 +40,15 @@ async def test_an_upgraded_relay_keeps_logins_contacts_invites_and_cards(bare_wo
     assert (await newcomer.api("POST", "/v1/invites")).is_success, "a relay that was open stays open"
 
 
+async def test_accounts_from_the_release_are_members_once_signup_is_by_invite(bare_world, database):
+    relay = await start_released_relay(bare_world, PARLEY_DATABASE=database)
+    ada = await bare_world.person("ada")
+    relay.settings["PARLEY_SIGNUP"] = "invite"
+    await relay.upgrade()
+    eve = await bare_world.person("eve")
+    assert [(await person.api("POST", "/v1/invites")).is_success for person in (ada, eve)] == [True, False]
+
+
 async def test_an_upgraded_cli_keeps_its_login_config_and_pending_joins(world, tmp_path):
     ada, bob, cy = await world.person("ada"), await logged_in(world, "bob"), await world.person("cy")
     await connect(ada, bob)

@@ -10,6 +10,7 @@ import shutil
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,16 @@ def imported_by(source):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
             yield node.module.partition(".")[0]
+
+
+def test_its_requirements_are_the_projects_for_exactly_what_it_imports(files):
+    modules = {module for name, source in files.items() if name.endswith(".py") for module in imported_by(source)}
+    providers = packages_distributions()
+    libraries = modules - sys.stdlib_module_names - set(client_wheel.PACKAGES)
+    needed = {project_name(name) for module in libraries for name in providers[module]}
+    assert needed == set(map(project_name, client_wheel.REQUIREMENTS))
+    assert set(client_wheel.REQUIREMENTS) <= set(PROJECT["dependencies"])
+    assert PROJECT["requires-python"] == client_wheel.REQUIRES_PYTHON
 
 
 def test_it_holds_every_file_of_the_client(files):
