@@ -18,6 +18,7 @@ from duma.server.api import Api
 from duma.server.feed import feed
 from duma.server.guard import LocalOnly
 from duma.server.tools import InboxTools
+from duma.server.voice_api import VoiceApi
 from duma.settings import Settings
 from duma.voice.recorder import Recorder
 from duma.voice.recordings import Recordings
@@ -50,6 +51,7 @@ def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starl
     routes = [
         *mcp.routes,
         *Api(inbox, recorder).routes(),
+        *VoiceApi(inbox, recorder).routes(),
         WebSocketRoute("/api/events", events),
         Route("/", page),
         Mount("/static", StaticFiles(directory=STATIC)),
