@@ -50,12 +50,14 @@ class Allowance:
     @asynccontextmanager
     async def bounding(self) -> AsyncIterator[None]:
         """Raises TimeoutError out of the block as soon as the allowance runs out or is withdrawn."""
+        if self._left <= 0:
+            raise TimeoutError
         try:
-            async with asyncio.timeout(None if self._left > 0 else 0) as self._wait:
+            async with asyncio.timeout(None) as self._wait:
                 yield
         finally:
             self._wait = None
-        if self._left <= 0:
+        if self._left <= 0:  # it ended just as the block did
             raise TimeoutError
 
     @contextmanager

@@ -52,8 +52,8 @@ class Messenger:
     """Sends each owner one card at a time, in the order that `queue.py` gives, and blanks messages."""
 
     def __init__(self, rest: Rest, accounts: AccountStore, timing: Timing, background: Background) -> None:
-        self.timing = timing
-        self.background = background
+        self._timing = timing
+        self._background = background
         self._rest = rest
         self._accounts = accounts
         self._queues = Queues()
@@ -77,7 +77,7 @@ class Messenger:
         turn = Turn(self, to, on_waiting, give_way=lambda: self._queues.leave(place))
         try:
             if not place.reached.done():
-                noticeable = asyncio.get_running_loop().call_later(self.timing.delivery / TICKS, turn.report_waiting)
+                noticeable = asyncio.get_running_loop().call_later(self._timing.delivery / TICKS, turn.report_waiting)
                 place.reached.add_done_callback(lambda _: noticeable.cancel())
                 await place.reached
             turn.quiet = self._recent_cards.count(pair) >= limits.NOTIFICATIONS_PER_MINUTE and sender != URGENT
@@ -102,7 +102,7 @@ class Messenger:
                 async with self.turn(to, NOTICES) as turn:
                     await turn.send(messages.plain(text))
 
-        self.background.spawn(send())
+        self._background.spawn(send())
 
     async def find(self, to: Account, nonce: str, line: str) -> Sent | None:
         """After a send that may or may not have landed: the message if it did, and if not, `line` in its place.
@@ -112,8 +112,8 @@ class Messenger:
         """
         async for _ in self._retries(_NONCE_SECONDS):
             try:
-                with Allowance(self.timing.delivery) as allowance:
-                    return await self.send_out_of_turn(to, messages.plain(line, silent=True), nonce, allowance)
+                with Allowance(self._timing.delivery) as allowance:
+                    return await self._send_now(to, messages.plain(line, silent=True), nonce, allowance)
             except DiscordError as error:
                 if error.final:
                     break
@@ -127,7 +127,7 @@ class Messenger:
                     "PATCH /channels/{channel}/messages/{message}",
                     Sent,
                     messages.blank(line),
-                    within=self.timing.grace,
+                    within=self._timing.grace,
                     channel=channel,
                     message=message,
                 )
@@ -137,7 +137,7 @@ class Messenger:
             return
         log.error("gave up blanking a card")
 
-    async def send_out_of_turn(self, to: Account, message: Json, nonce: str, allowance: Allowance) -> Sent:
+    async def _send_now(self, to: Account, message: Json, nonce: str, allowance: Allowance) -> Sent:
         body = message | {"nonce": nonce, "enforce_nonce": True}
         if to.dm_channel:
             try:
@@ -149,11 +149,11 @@ class Messenger:
 
     async def _retries(self, seconds: float) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        until, pause = loop.time() + seconds, self.timing.delivery / 10
+        until, pause = loop.time() + seconds, self._timing.delivery / 10
         while loop.time() < until:
             yield
             await asyncio.sleep(pause)
-            pause = min(2 * pause, 2 * self.timing.grace)
+            pause = min(2 * pause, 2 * self._timing.grace)
 
     async def _post(self, channel: str, body: Json, allowance: Allowance) -> Sent:
         route = "POST /channels/{channel}/messages"
@@ -205,14 +205,14 @@ class Turn:
         async def deliver(message: Json, nonce: str) -> Sent | DiscordError:
             try:
                 with allowance:
-                    return await self._messenger.send_out_of_turn(self._to, message, nonce, allowance)
+                    return await self._messenger._send_now(self._to, message, nonce, allowance)
             except DiscordError as error:
                 return error
 
         nonce = nonce or new_nonce()
-        allowance = Allowance(self._messenger.timing.delivery, overdue, self.report_waiting)
+        allowance = Allowance(self._messenger._timing.delivery, overdue, self.report_waiting)
         # In a task of its own, because only the response says which message to blank.
-        sending = self._messenger.background.spawn(
+        sending = self._messenger._background.spawn(
             deliver(messages.silenced(message) if self.quiet else message, nonce)
         )
         self._unsettled = nonce, sending

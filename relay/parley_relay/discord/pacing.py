@@ -24,6 +24,7 @@ _CONCURRENCY: Final = 16
 _WINDOW: Final = 1.05  # a second, and a margin for requests that bunch up on the way
 _LONGEST_TURN: Final = 2  # one stuck request must not hold up its whole channel
 _STALL: Final = 2  # with every connection busy and nothing accepted for this long, the delay is Discord's
+_SHORTEST_RETRY: Final = 0.2  # whatever Discord says: a stream of 429s gets an address banned
 _LONGEST_REFILL: Final = 30  # a limit that takes longer to come back is a refusal, not a pace
 _COLLISIONS_PER_PEER: Final = 6  # how often one request may lose the race for a shared limit to each other node
 
@@ -82,6 +83,7 @@ class Pacer:
         used_up = headers.get("x-ratelimit-remaining") == "0"
         if response.status == 429:
             wait, everywhere = _told_to_wait(response)
+            wait = max(wait, _SHORTEST_RETRY)
             ours = (used_up or "x-ratelimit-global" in headers) and self._excuse_collision(allowance)
         elif used_up:
             wait, everywhere, ours = _seconds(headers.get("x-ratelimit-reset-after")), False, True
