@@ -88,12 +88,9 @@ class Accounts:
     async def _try_dm(self, account: Account, text: str) -> api.Delivery:
         """Only a real send shows whether Discord lets the bot reach someone."""
         try:
-            async with asyncio.timeout(self._services.timing.delivery):
-                await self._services.messenger.send(account, messages.plain(text))
+            await self._services.messenger.send_urgently(account, messages.plain(text))
         except DiscordError as error:
             return api.Delivery(False, self._advice(error.code))
-        except TimeoutError:
-            return api.Delivery(False, self._advice(None))
         return api.Delivery(True)
 
     def _advice(self, code: int | None) -> str:

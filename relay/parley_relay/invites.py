@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -12,8 +11,8 @@ from parley_relay.bus.messages import CardClosed, Unmoved, Verdict
 from parley_relay.discord import cards, wording
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Press
-from parley_relay.discord.messages import Action, CardId, Json, Subject
-from parley_relay.discord.messenger import Sent, new_nonce
+from parley_relay.discord.messages import Action, CardId, Subject
+from parley_relay.discord.messenger import Sent
 from parley_relay.errors import OverLimit, Refusal, StorageFailed
 from parley_relay.membership import require_member
 from parley_relay.rates import PerHour
@@ -116,12 +115,9 @@ class Invites:
         return invite
 
     async def _post_card(self, card: CardId, inviter: Account, redeemer: Account, expires_at: float) -> Sent:
-        background, nonce = self._services.background, new_nonce()
-        sending = background.spawn(self._send(inviter, cards.invite_card(card, redeemer, expires_at), nonce))
-        await asyncio.wait([sending], timeout=self._services.timing.delivery)
-        if sending.done() and isinstance(sent := sending.result(), Sent):
-            return sent
-        background.spawn(self._retract(inviter, sending, nonce))
+        with suppress(DiscordError):
+            message = cards.invite_card(card, redeemer, expires_at)
+            return await self._services.messenger.send_urgently(inviter, message, wording.INVITE_WITHDRAWN)
         with suppress(StorageFailed):  # the claim lapses by itself
             await self._store.unclaim(card.request, card.nonce)
         raise Refusal(
@@ -130,20 +126,6 @@ class Invites:
             "Ask them to run `parley doctor`, then try again.",
             502,
         )
-
-    async def _send(self, to: Account, card: Json, nonce: str) -> Sent | DiscordError:
-        try:
-            return await self._services.messenger.send(to, card, nonce)
-        except DiscordError as error:
-            return error
-
-    async def _retract(self, to: Account, sending: Awaitable[Sent | DiscordError], nonce: str) -> None:
-        """Blanks a card that we gave up on, if it lands after all."""
-        messenger, result = self._services.messenger, await sending
-        if isinstance(result, DiscordError) and result.uncertain:
-            result = await messenger.find(to, nonce, wording.INVITE_WITHDRAWN) or result
-        if isinstance(result, Sent):
-            await messenger.blank(result.channel_id, result.id, wording.INVITE_WITHDRAWN)
 
 
 async def withdraw_requests(services: Services, one: str, other: str) -> None:

@@ -118,7 +118,7 @@ async def test_cards_notices_and_urgent_messages_take_turns_whole(world, node, o
     cards = [relay.card(owner, name[0], f"{name} 1/2", f"{name} 2/2") for name in ("a1", "a2", "a3", "b1")]
     await world.discord.wait_for_fault(held)
     relay.messenger.notify(owner, "notice")
-    urgent = [asyncio.create_task(relay.messenger.send(owner, messages.plain("invite"))) for _ in range(2)]
+    urgent = [asyncio.create_task(relay.messenger.send_urgently(owner, messages.plain("invite"))) for _ in range(2)]
     await world.discord.release(held)
     await asyncio.gather(*cards, *urgent)
     assert await shown(world, owner) == [

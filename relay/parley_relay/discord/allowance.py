@@ -1,8 +1,7 @@
 """How long Discord may take over one request, counting only the time that is Discord's."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Awaitable, Callable
 from typing import Final, Self
 
 TICKS: Final = 20  # how often an allowance is looked at before it runs out
@@ -47,36 +46,29 @@ class Allowance:
         self.withdrawn = True
         self._end()
 
-    @asynccontextmanager
-    async def bounding(self) -> AsyncIterator[None]:
-        """Raises TimeoutError out of the block as soon as the allowance runs out or is withdrawn."""
+    def check(self) -> None:
+        """Raises TimeoutError if the allowance has run out or been withdrawn."""
         if self._left <= 0:
             raise TimeoutError
-        try:
-            async with asyncio.timeout(None) as self._wait:
-                yield
-        finally:
-            self._wait = None
-        if self._left <= 0:  # it ended just as the block did
-            raise TimeoutError
 
-    @contextmanager
-    def queued(self, provided: Callable[[], bool] = lambda: True) -> Iterator[None]:
-        """Time in this block is the relay's own, for as long as `provided` holds."""
+    async def queue(self, wait: Callable[[], Awaitable[object]], provided: Callable[[], bool] = lambda: True) -> None:
+        """A wait that is the relay's own while `provided` holds. Raises TimeoutError if the allowance ends."""
+        self.check()
         self._charge()
         self._is_queued = provided
         try:
-            yield
+            async with asyncio.timeout(None) as self._wait:
+                await wait()
         finally:
             self._charge()
-            self._is_queued = lambda: False
+            self._is_queued, self._wait = lambda: False, None
 
     async def sleep(self, seconds: float) -> None:
         """A wait that Discord caused. Raises TimeoutError at once if it would outlast the allowance."""
         self._charge()
         if seconds > self._left:
             raise TimeoutError
-        await asyncio.sleep(seconds)
+        await self.queue(lambda: asyncio.sleep(seconds), provided=lambda: False)
 
     def _charge(self) -> None:
         now = self._loop.time()

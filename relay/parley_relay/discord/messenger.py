@@ -94,6 +94,26 @@ class Messenger:
         async with self.turn(to, URGENT) as turn:
             return await turn.send(message, nonce, on_overdue)
 
+    async def send_urgently(self, to: Account, message: Json, withdrawn_line: str | None = None) -> Sent:
+        """Sends one message that an HTTP request is waiting on, as soon as the card being sent is complete.
+
+        Raises DiscordError once Discord has had `timing.delivery` for it, or after twice that in all, as the client
+        will not wait for ever. If the message lands even so, it is blanked to `withdrawn_line`, if there is one.
+        """
+
+        def give_up() -> None:
+            if not limit.expired():
+                limit.reschedule(0)
+
+        turn = None
+        try:
+            async with asyncio.timeout(2 * self._timing.delivery) as limit, self.turn(to, URGENT) as turn:
+                return await turn.send(message, on_overdue=give_up)
+        except (DiscordError, TimeoutError) as error:
+            if turn and withdrawn_line:
+                self._background.spawn(self._retract(turn, withdrawn_line))
+            raise error if isinstance(error, DiscordError) else DiscordError() from None
+
     def notify(self, to: Account, text: str) -> None:
         """Sends a line that nothing depends on."""
 
@@ -137,6 +157,10 @@ class Messenger:
             return
         log.error("gave up blanking a card")
 
+    async def _retract(self, turn: "Turn", line: str) -> None:
+        if sent := await turn.stray(line):
+            await self.blank(sent.channel_id, sent.id, line)
+
     async def _send_now(self, to: Account, message: Json, nonce: str, allowance: Allowance) -> Sent:
         body = message | {"nonce": nonce, "enforce_nonce": True}
         if to.dm_channel:
@@ -165,8 +189,8 @@ class Messenger:
             channel = await self._rest.request_with(allowance, "POST /users/@me/channels", _Channel, body)
         except DiscordError as error:
             raise DiscordError(error.status, error.code) from None  # whatever happened, no message was sent
-        with suppress(StorageFailed), allowance.queued():  # only a cache
-            await self._accounts.set_dm_channel(to.id, channel.id)
+        with suppress(StorageFailed, TimeoutError):  # only a cache
+            await allowance.queue(lambda: self._accounts.set_dm_channel(to.id, channel.id))
         return channel.id
 
 

@@ -11,7 +11,7 @@ allowance. Waiting because Discord refused a request for any other reason is Dis
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Final, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -58,28 +58,45 @@ class Pacer:
     @asynccontextmanager
     async def turn(self, route: str, channel: str, allowance: Allowance) -> AsyncIterator[None]:
         """Waits until a request may go. Raises TimeoutError as soon as that cannot be within its allowance."""
-        lock = self._turns.setdefault((route, channel), asyncio.Lock())
-        with ExitStack() as bucket, ExitStack() as connection:
-            async with allowance.bounding():
-                with allowance.queued():
-                    await lock.acquire()
-                bucket.callback(lock.release)
-                if hold := self._empty.get(self._bucket(route, channel)):
-                    await _wait_out(hold, allowance)
-                await _wait_out(self._pause, allowance)
-                with allowance.queued(provided=self._is_moving):
-                    await self._in_flight.acquire()
-                connection.callback(self._in_flight.release)
+        if lock := self._turns.get((route, channel)):  # it is there only while a request holds or awaits it
+            await allowance.queue(lock.acquire)
+        else:
+            lock = self._turns[route, channel] = asyncio.Lock()
+            await lock.acquire()
+        held = [lock]
+
+        def pass_on() -> None:
+            while held:
+                held.pop().release()
+
+        try:
+            if hold := self._empty.get(self._bucket(route, channel)):
+                await _wait_out(hold, allowance)
+            await _wait_out(self._pause, allowance)
+            if self._in_flight.locked():
+                await allowance.queue(self._in_flight.acquire, provided=self._is_moving)
+            else:
+                await self._in_flight.acquire()
+            try:
                 await _wait_out(self._pause, allowance)  # one may have begun meanwhile
                 await _wait_out(_Hold(self._next_slot()), allowance)
-            overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, bucket.close)
-            connection.callback(overstay.cancel)
-            yield
+                allowance.check()
+                overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, pass_on)
+                try:
+                    yield
+                finally:
+                    overstay.cancel()
+            finally:
+                self._in_flight.release()
+        finally:
+            pass_on()
 
     def learn(self, route: str, channel: str, response: Response, allowance: Allowance) -> None:
         headers, now = response.headers, asyncio.get_running_loop().time()
         if bucket := headers.get("x-ratelimit-bucket"):
             self._bucket_of[route] = bucket
+        if response.status < 300:
+            self._last_accepted = now
         used_up = headers.get("x-ratelimit-remaining") == "0"
         if response.status == 429:
             wait, everywhere = _told_to_wait(response)
@@ -88,13 +105,11 @@ class Pacer:
         elif used_up:
             wait, everywhere, ours = _seconds(headers.get("x-ratelimit-reset-after")), False, True
         else:
-            wait, everywhere, ours = 0, False, True
-        if response.status < 300:
-            self._last_accepted = now
+            return
         hold = _Hold(now + wait, ours and wait <= _LONGEST_REFILL)
         if everywhere:
             self._pause = max(self._pause, hold)
-        elif wait:
+        else:
             key = self._bucket(route, channel)
             self._empty[key] = hold
             asyncio.get_running_loop().call_later(wait, self._refill, key, hold)
@@ -136,8 +151,7 @@ async def _wait_out(hold: _Hold, allowance: Allowance) -> None:
     if wait <= 0:
         return
     if hold.ours:
-        with allowance.queued():
-            await asyncio.sleep(wait)
+        await allowance.queue(lambda: asyncio.sleep(wait))
     else:
         await allowance.sleep(wait)
 

@@ -38,8 +38,7 @@ class Rest:
         while attempts < _ATTEMPTS:
             try:
                 if pause:
-                    async with allowance.bounding():
-                        await allowance.sleep(pause)
+                    await allowance.sleep(pause)
                 return (await self._attempt(route, ids, body, allowance)).parse(into)
             except TimeoutError:
                 break
