@@ -43,6 +43,9 @@ class Proxy:
         self._refusing = False
         self._flowing.set()
 
+    def passing(self, data: bytes) -> None:
+        """Lets a subclass see each chunk that goes through, in either direction."""
+
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         link = asyncio.create_task(self._link(reader, writer))
         self._links.add(link)
@@ -68,6 +71,7 @@ class Proxy:
                 await self._flowing.wait()
                 if writer.is_closing():
                     return
+                self.passing(data)
                 writer.write(data)
                 await writer.drain()
         await self._flowing.wait()

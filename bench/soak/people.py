@@ -11,6 +11,7 @@ import httpx
 import msgspec
 import tomli_w
 
+from bench.soak.history import LinkHistory
 from parley_cli.credentials import Credentials
 from rig import accounts
 from rig.process import Process
@@ -30,38 +31,66 @@ esac; done
 """
 
 
+class Link(Proxy):
+    """A proxy that keeps a record of its cuts, and sees when the responder behind it is welcomed back."""
+
+    def __init__(self, targets: list[int], rng: random.Random) -> None:
+        super().__init__(targets, rng)
+        self.history = LinkHistory()
+
+    def cut(self) -> None:
+        self.history.was_cut()
+        super().cut()
+
+    def mend(self) -> None:
+        self.history.was_mended()
+        super().mend()
+
+    def passing(self, data: bytes) -> None:
+        if b'"type":"welcome"' in data:  # a server's frames are not masked
+            self.history.was_welcomed()
+
+
 @dataclass
 class Pair:
+    """An asker, and the one owner whom they ask."""
+
     asker: Credentials
     owner: str
     runs: Path
+    asker_link: LinkHistory
+    responder_link: LinkHistory
 
 
 @dataclass
 class Cast:
+    """Everyone in the run."""
+
     pairs: list[Pair]
-    links: list[Proxy]
+    links: list[Link]
     responders: list[Process]
 
 
 async def gather(site: Site, rng: random.Random) -> Cast:
     cast, relay = Cast([], [], []), site.nodes[0].url
 
-    async def behind_a_link(login: Credentials) -> Credentials:
-        link = await site.stack.enter_async_context(Proxy([node.port for node in site.nodes], rng))
+    async def behind_a_link(login: Credentials) -> tuple[Credentials, LinkHistory]:
+        link = await site.stack.enter_async_context(Link([node.port for node in site.nodes], rng))
         cast.links.append(link)
-        return msgspec.structs.replace(login, relay=link.url)
+        return msgspec.structs.replace(login, relay=link.url), link.history
 
     async with httpx.AsyncClient(timeout=60, trust_env=False) as http:
         for number in range(OWNERS):
             owner = await accounts.log_in(http, site.discord, relay, await site.discord.add_user(f"owner{number}"))
             home = site.folder / owner.name
-            cast.responders.append(_listen(site, home, await behind_a_link(owner)))
+            login, responder_link = await behind_a_link(owner)
+            cast.responders.append(_listen(site, home, login))
             for letter in "abcdefgh"[:ASKERS_PER_OWNER]:
                 user = await site.discord.add_user(f"asker{number}{letter}")
                 asker = await accounts.log_in(http, site.discord, relay, user)
                 await accounts.connect(http, site.discord, owner, asker)
-                cast.pairs.append(Pair(await behind_a_link(asker), owner.name, home))
+                login, asker_link = await behind_a_link(asker)
+                cast.pairs.append(Pair(login, owner.name, home, asker_link, responder_link))
     await asyncio.gather(*(responder.says("Online as") for responder in cast.responders))
     return cast
 

@@ -1,10 +1,17 @@
-"""Runs the relay with a fault planted in it, to show that the soak run can fail: planted.py FAULT serve ..."""
+"""Runs the relay with faults planted in it, to show that the soak run can fail: planted.py FAULT,... serve ..."""
 
+import os
 import sys
+from typing import Any
 
 from parley_relay.asks import events as on
 from parley_relay.asks.machine import TABLE, Rule, State
+from parley_relay.discord.messenger import new_nonce
+from parley_relay.discord.rest import Rest
+from parley_relay.link import Link
 from parley_relay.main import main
+from parley_shared import wire
+from parley_shared.outcomes import Cause
 
 
 def skip_gate_1() -> None:
@@ -16,8 +23,54 @@ def deliver_denied_drafts() -> None:
     TABLE[State.GATE_2][on.Deny] = TABLE[State.GATE_2][on.Approve]
 
 
-FAULTS = {fault.__name__.replace("_", "-"): fault for fault in (skip_gate_1, deliver_denied_drafts)}
+def invent_excuses() -> None:
+    """Blames the asker for each denial, and the owner's machine for each failed draft or timeout."""
+    excuses: dict[str, Cause] = {
+        Cause.DENIED: Cause.ABANDONED,
+        Cause.HANDLER_FAILED: Cause.RESPONDER_LEFT,
+        Cause.TIMEOUT: Cause.RESPONDER_LEFT,
+    }
+    send = Link.send
+
+    async def send_an_excuse(link: Link, frame: wire.Frame) -> None:
+        if isinstance(frame, wire.Ended) and frame.cause in excuses:
+            frame = wire.Ended.because(excuses[frame.cause])
+        await send(link, frame)
+
+    Link.send = send_an_excuse  # type: ignore[method-assign, assignment]
+
+
+def repeat_cards() -> None:
+    """Posts each gate twice, and keeps track of only the second."""
+    request = Rest.request
+
+    async def request_twice(rest: Rest, route: str, into: Any, body: Any = None, **options: Any) -> Any:
+        if route.startswith("POST") and "Expires" in body.get("content", "") and "```" in body["content"]:
+            await request(rest, route, into, body | {"nonce": new_nonce()}, **options)
+        return await request(rest, route, into, body, **options)
+
+    Rest.request = request_twice  # type: ignore[method-assign, assignment]
+
+
+def leak() -> None:
+    """Keeps five descriptors and half a MiB for each ending."""
+    kept: list[object] = []
+    send = Link.send
+
+    async def send_and_leak(link: Link, frame: wire.Frame) -> None:
+        if isinstance(frame, wire.Ended):
+            kept.extend([os.urandom(2**19), *(os.open(os.devnull, os.O_RDONLY) for _ in range(5))])
+        await send(link, frame)
+
+    Link.send = send_and_leak  # type: ignore[method-assign, assignment]
+
+
+FAULTS = {
+    fault.__name__.replace("_", "-"): fault
+    for fault in (skip_gate_1, deliver_denied_drafts, invent_excuses, repeat_cards, leak)
+}
 
 if __name__ == "__main__":
-    FAULTS[sys.argv.pop(1)]()
+    for name in sys.argv.pop(1).split(","):
+        FAULTS[name]()
     main()

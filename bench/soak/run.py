@@ -1,20 +1,26 @@
 """One soak run. Relays are killed during the first half; the second half shows whether they leak."""
 
 import asyncio
+import gc
 import random
 import statistics
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
+import aiohttp
 import psutil
 
 from bench.soak import people
+from bench.soak.faults import Faults, Node, Plan
+from bench.soak.history import Circumstances, Spell
 from bench.soak.ledger import Entry, Fate, tally
 from bench.soak.owners import Owners
+from bench.soak.presser import Presser
 from parley_cli.asking import RECONNECTING, Asking
 from parley_shared.outcomes import Cause
 from parley_shared.timing import Timing
@@ -28,28 +34,28 @@ _SETTINGS: Final = {"PARLEY_TIMING": "lease=4"}  # otherwise most of a run is sp
 
 
 class Soak:
-    def __init__(self, site: Site, cast: people.Cast, asks: int, rng: random.Random) -> None:
+    """Keeps every asker asking while the faults happen, then counts what came of it."""
+
+    def __init__(self, site: Site, cast: people.Cast, presser: Presser, asks: int, rng: random.Random) -> None:
         self._site = site
         self._cast = cast
         self._asks = asks
-        self._rng = rng
         self._fates = rng.choices(list(_FATES), list(_FATES.values()), k=asks)
         self._entries: dict[str, Entry] = {}
-        self._owners = Owners(site, self._entries, rng)
-        self._counts: Counter[str] = Counter(kills=0, cuts=0, tried_again=0)
+        self._nodes = [Node(relay) for relay in site.nodes]
+        self._faults = Faults(self._nodes, cast.links, self._reached, rng)
+        self._owners = Owners(presser, [relay.interactions_url for relay in site.nodes], self._entries, rng)
         self._samples: defaultdict[str, list[float]] = defaultdict(list)
         self._progress = asyncio.Condition()
 
-    async def run(self, kills: int, cuts: int, seconds: float) -> dict[str, float]:
+    async def run(self, plan: Plan, seconds: float) -> dict[str, float]:
         began = time.monotonic()
         async with self._site.discord.events() as events, asyncio.TaskGroup() as tasks:
-            chores = [
-                tasks.create_task(chore) for chore in (self._owners.attend(events), self._cut(cuts), self._sample())
-            ]
+            chores = [tasks.create_task(chore) for chore in (self._owners.attend(events), self._sample())]
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     askers = map(self._keep_asking, self._cast.pairs * _ASKS_AT_ONCE_PER_PAIR)
-                    await asyncio.gather(self._kill(kills), *askers)
+                    await asyncio.gather(self._faults.inflict(plan), *askers)
             took = time.monotonic() - began
             with suppress(TimeoutError):
                 async with asyncio.timeout(_SETTLING_SECONDS):
@@ -57,30 +63,32 @@ class Soak:
                         await asyncio.sleep(0.1)
             for chore in chores:
                 chore.cancel()
+        for card, entry in self._owners.unblanked.items():
+            entry.left_unblanked(card)
         totals = tally(list(self._entries.values()))
-        for entry in [entry for entry in self._entries.values() if entry.violations][:_STORIES_TOLD]:
-            print(entry.explain(), file=sys.stderr)
+        exceptions = [line for node in self._site.nodes for line in node.log.splitlines() if '"where":' in line]
+        self._explain(exceptions)
         return {
             "asks": len(self._entries),
             "seconds": round(took),
-            **self._counts,
+            **self._faults.counts,
             **totals,
-            "cards_unblanked": len(self._owners.unblanked),
-            "relay_exceptions": sum(node.log.count('"where":') for node in self._site.nodes),
+            "relay_exceptions": len(exceptions),
             **self._growth(),
         }
 
     async def _keep_asking(self, pair: people.Pair) -> None:
+        around = Circumstances(pair.asker_link, pair.responder_link, [node.outages for node in self._nodes])
         while (number := len(self._entries)) < self._asks:
             marker = f"ask-{number}"
             self._entries[marker] = entry = Entry(marker, self._fates[number], pair.asker.name, pair.runs / marker)
+            entry.around = around
             async with self._progress:
                 self._progress.notify_all()
-            while not await self._ask(pair, entry):
-                self._counts["tried_again"] += 1
+            while not await self._ask(pair, entry, around):
                 await asyncio.sleep(0.5)
 
-    async def _ask(self, pair: people.Pair, entry: Entry) -> bool:
+    async def _ask(self, pair: people.Pair, entry: Entry, around: Circumstances) -> bool:
         """False if it was turned away before it began, with the relay or the responder not yet back."""
         stages: set[str] = set()
 
@@ -88,36 +96,26 @@ class Soak:
             stages.add(stage)
             entry.note(f"asker saw {stage}")
 
-        timeout = 2 if entry.fate.ignored else 180
-        ending = await Asking(pair.asker, pair.owner, entry.question, timeout, Timing(), reached).ending()
-        if stages <= {RECONNECTING} and ending.cause in (Cause.UNREACHABLE, Cause.NO_RESPONDER):
+        attempt = Spell()
+        entry.note("asked")
+        ending = await Asking(pair.asker, pair.owner, entry.question, entry.timeout, Timing(), reached).ending()
+        attempt.ended = time.time()
+        admitted = not stages <= {RECONNECTING}
+        excused = around.bear_out(ending.cause, attempt, admitted=admitted)
+        if not admitted and ending.cause in (Cause.UNREACHABLE, Cause.NO_RESPONDER):
+            entry.turned_away(ending, excused=excused)
             return False
-        entry.ended(ending)
+        entry.ended(ending, excused=excused, waited=attempt.ended - attempt.began)
         return True
 
-    async def _begun(self, count: float) -> None:
+    async def _reached(self, share: float) -> None:
         async with self._progress:
-            await self._progress.wait_for(lambda: len(self._entries) >= count)
-
-    async def _kill(self, kills: int) -> None:
-        for number in range(1, kills + 1):
-            await self._begun(number * self._asks / 2 / kills)
-            await asyncio.sleep(self._rng.uniform(0, 0.2))
-            await self._rng.choice(self._site.nodes).restart()
-            self._counts["kills"] += 1
-
-    async def _cut(self, cuts: int) -> None:
-        for number in range(cuts):
-            await self._begun((number + self._rng.random()) * self._asks / cuts)
-            link = self._rng.choice(self._cast.links)
-            link.cut()
-            asyncio.get_running_loop().call_later(self._rng.uniform(0.1, 2), link.mend)
-            self._counts["cuts"] += 1
+            await self._progress.wait_for(lambda: len(self._entries) >= share * self._asks)
 
     async def _sample(self) -> None:
         """Forty looks at each kind of process, once the last of them has had time to warm up."""
         for step in range(40):
-            await self._begun(self._asks * (0.6 + step / 100))
+            await self._reached(0.6 + step / 100)
             kinds = {"relay": [node.process for node in self._site.nodes], "responder": self._cast.responders}
             for kind, processes in kinds.items():
                 with suppress(psutil.Error):
@@ -132,14 +130,33 @@ class Soak:
             for when, part in (("early", samples[:10]), ("late", samples[-10:]))
         }
 
+    def _explain(self, exceptions: list[str]) -> None:
+        """Tells the first few stories of each kind of trouble, so that a common kind does not hide a rare one."""
+        stories: defaultdict[str, list[Entry]] = defaultdict(list)
+        for entry in self._entries.values():
+            if entry.troubles:
+                stories[entry.troubles].append(entry)
+        for entries in stories.values():
+            for entry in entries[:_STORIES_TOLD]:
+                print(entry.explain(), file=sys.stderr)
+        for line in exceptions[:_STORIES_TOLD]:
+            print(line, file=sys.stderr)
 
-async def soak(asks: int, nodes: int, kills: int, cuts: int, seed: int, plant: str | None) -> dict[str, float]:
+
+async def soak(asks: int, nodes: int, plan: Plan, seed: int, planted: Sequence[str]) -> dict[str, float]:
     rng = random.Random(seed)
-    async with site(nodes, _SETTINGS) as deployed:
-        if plant:
+    seconds = 240 + 10 * plan.kills + plan.freezes * plan.longest_freeze + asks / 5
+    async with (
+        site(nodes, _SETTINGS) as deployed,
+        aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1)) as session,
+        Presser(deployed.discord.base_url, session) as presser,
+    ):
+        if planted:
             for node in deployed.nodes:
-                node.program = [sys.executable, str(Path(__file__).with_name("planted.py")), plant]
+                node.program = [sys.executable, str(Path(__file__).with_name("planted.py")), ",".join(planted)]
         await deployed.start()
         cast = await people.gather(deployed, rng)
-        counts = await Soak(deployed, cast, asks, rng).run(kills, cuts, seconds=240 + 10 * kills + asks / 5)
+        gc.freeze()
+        gc.set_threshold(50_000)  # the ledger only grows, so collecting often would walk it for nothing
+        counts = await Soak(deployed, cast, presser, asks, rng).run(plan, seconds)
     return {"nodes": nodes, "seed": seed, **counts}

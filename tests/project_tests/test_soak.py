@@ -2,10 +2,12 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from bench.soak.history import Circumstances, LinkHistory, Spell, Spells
 from bench.soak.ledger import VIOLATIONS, Entry, Fate, tally
 from parley_shared import wire
 from parley_shared.outcomes import Cause, Status
@@ -16,28 +18,62 @@ ANSWER = wire.Ended(Status.ANSWERED, Cause.APPROVED, answer="reply to ada on ask
 DENIAL = wire.Ended.because(Cause.DENIED)
 
 
+async def failed_soak(*options):
+    soak = Process([sys.executable, "-m", "bench.soak", "--kills", "0", "--json", *options], cwd=ROOT)
+    try:
+        await soak.says('"violations"')
+        assert await soak.exits() == 1
+    finally:
+        soak.stop(2)
+    return json.loads(soak.stdout), soak.stderr
+
+
 @pytest.mark.parametrize(
     ("fault", "violation"),
     [("skip-gate-1", "ran_without_run"), ("deliver-denied-drafts", "delivered_without_approve")],
 )
 async def test_a_fault_planted_in_the_relay_is_caught(fault, violation):
-    options = ["--asks", "60", "--kills", "0", "--plant", fault, "--json"]
-    soak = Process([sys.executable, "-m", "bench.soak", *options], cwd=ROOT)
-    try:
-        assert await soak.exits() == 1
-    finally:
-        soak.stop(2)
-    assert json.loads(soak.stdout)[violation] > 0
-    assert violation in soak.stderr
-    assert "asker was told" in soak.stderr
+    counts, stories = await failed_soak("--asks", "60", "--plant", fault)
+    assert counts[violation] > 0
+    assert violation in stories
+    assert "asker was told" in stories
 
 
-def violations(folder, *, pressed=("Run", "Approve"), runs=1, ending=ANSWER, confirmed=(), card_after_refusal=False):
+async def test_repeated_gates_and_unblanked_cards_are_counted():
+    counts, stories = await failed_soak("--asks", "60", "--plant", "repeat-cards", "--plant", "invent-excuses")
+    assert counts["gates_repeated"] >= counts["answered"] > 0
+    assert counts["cards_unblanked"] > 0
+    assert "gates_repeated" in stories
+    assert "was never blanked" in stories
+
+
+async def test_a_freeze_excuses_no_invented_ending_and_a_leak_shows():
+    faults = ["--plant", "invent-excuses", "--plant", "leak", "--freezes", "1", "--longest-freeze", "1"]
+    counts, stories = await failed_soak("--asks", "150", *faults)
+    assert counts["freezes"] == 1
+    assert "[node 0 out: begins]" in stories
+    assert counts["untrue_abandoned"] == counts["error"] > 0
+    assert counts["untrue_responder_left"] == counts["offline"] > 0
+    assert counts["relay_descriptors_late"] > counts["relay_descriptors_early"] + 100
+    assert counts["relay_mib_late"] > counts["relay_mib_early"] + 10
+
+
+def violations(
+    folder,
+    *,
+    pressed=("Run", "Approve"),
+    runs=1,
+    ending=ANSWER,
+    confirmed=(),
+    card_after_refusal=False,
+    excused=False,
+    waited=180,
+):
     entry = Entry("ask-1", Fate.APPROVE, "ada", folder / "runs", {*pressed}, {*confirmed}, refused_at=10)
     entry.runs_file.write_text("x" * runs)
     entry.card_created(11 if card_after_refusal else 9)
     if ending:
-        entry.ended(ending)
+        entry.ended(ending, excused=excused, waited=waited)
     return [name for name in VIOLATIONS if tally([entry])[name]]
 
 
@@ -45,7 +81,10 @@ def violations(folder, *, pressed=("Run", "Approve"), runs=1, ending=ANSWER, con
     ("story", "found"),
     [
         ({"confirmed": [Cause.APPROVED]}, []),
-        ({"confirmed": [Cause.APPROVED], "ending": wire.Ended.because(Cause.ANSWER_LOST)}, []),
+        ({"confirmed": [Cause.APPROVED], "ending": wire.Ended.because(Cause.ANSWER_LOST), "excused": True}, []),
+        ({"ending": wire.Ended.because(Cause.ANSWER_LOST)}, ["untrue_ending"]),
+        ({"ending": wire.Ended.because(Cause.HANDLER_FAILED)}, ["untrue_ending"]),
+        ({"ending": wire.Ended.because(Cause.TIMEOUT), "waited": 100}, ["no_ending", "untrue_ending"]),
         ({"pressed": ["Approve"]}, ["ran_without_run"]),
         ({"runs": 2}, ["ran_twice"]),
         ({"pressed": ["Run"]}, ["delivered_without_approve"]),
@@ -59,3 +98,57 @@ def violations(folder, *, pressed=("Run", "Approve"), runs=1, ending=ANSWER, con
 )
 def test_the_ledger_finds_each_kind_of_violation(tmp_path, story, found):
     assert violations(tmp_path, **story) == found
+
+
+@pytest.mark.parametrize("excused", [True, False])
+def test_an_attempt_that_is_turned_away_is_counted_and_judged(tmp_path, excused):
+    entry = Entry("ask-1", Fate.APPROVE, "ada", tmp_path / "runs", {"Approve"})
+    entry.turned_away(wire.Ended.because(Cause.NO_RESPONDER), excused=excused)
+    entry.ended(ANSWER)
+    counts = tally([entry])
+    assert (counts["tried_again"], counts["tried_again_no_responder"], counts["violations"]) == (1, 1, not excused)
+
+
+@pytest.mark.parametrize(
+    ("cause", "fault", "spell", "admitted", "true"),
+    [
+        (Cause.NO_RESPONDER, "responder", (99, 101), False, True),
+        (Cause.NO_RESPONDER, "responder", (90, 99), False, False),
+        (Cause.NO_RESPONDER, "node", (99, 150), False, False),
+        (Cause.RESPONDER_LEFT, "responder", (110, 141), True, True),
+        (Cause.RESPONDER_LEFT, "responder", (110, 112), True, False),
+        (Cause.RESPONDER_LEFT, "node", (110, 150), True, False),
+        (Cause.ABANDONED, "asker", (110, 141), True, True),
+        (Cause.ABANDONED, "asker", (110, 112), True, False),
+        (Cause.ABANDONED, "node", (110, 150), True, False),
+        (Cause.ANSWER_LOST, "node", (110, 112), True, False),
+        (Cause.UNREACHABLE, "asker", (99, 101), False, True),
+        (Cause.UNREACHABLE, "node", (99, 101), False, True),
+        (Cause.UNREACHABLE, "responder", (99, 101), False, False),
+        (Cause.UNREACHABLE, "node", (110, 125), True, False),
+        (Cause.UNREACHABLE, "node", (110, 145), True, True),
+        (Cause.STORAGE_FAILED, "node", (110, 150), True, False),
+    ],
+)
+def test_an_excuse_must_match_what_happened(cause, fault, spell, admitted, true):
+    around = Circumstances(LinkHistory(), LinkHistory(), [Spells()])
+    spells = {"asker": around.asker.cut, "responder": around.responder.away, "node": around.outages[0]}
+    spells[fault].append(Spell(*spell))
+    assert around.bear_out(cause, Spell(100, 200), admitted=admitted) is true
+
+
+def test_a_cut_excuses_a_responder_only_until_it_is_welcomed_or_should_have_been():
+    link = LinkHistory()
+    around = Circumstances(LinkHistory(), link, [])
+
+    def excused_in(seconds):
+        moment = time.time() + seconds
+        return around.bear_out(Cause.NO_RESPONDER, Spell(moment, moment), admitted=False)
+
+    link.was_cut()
+    assert excused_in(60)
+    link.was_mended()
+    assert link.away[-1].ended > link.cut[-1].ended + 4
+    assert not excused_in(6)
+    link.was_welcomed()
+    assert not excused_in(0.001)
