@@ -1,7 +1,7 @@
 """Exchanging a login's code for a token, and what an account can do to itself."""
 
 import asyncio
-import secrets
+import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ from contextlib import suppress
 from parley_relay import codes, rooms
 from parley_relay.discord import messages, wording
 from parley_relay.discord.http import DiscordError
-from parley_relay.errors import Refusal, StorageFailed
+from parley_relay.errors import LoginFromElsewhere, Refusal, StorageFailed
 from parley_relay.membership import Membership, require_member
 from parley_relay.rates import PerMinute
 from parley_relay.revocations import Revocations
@@ -18,16 +18,21 @@ from parley_relay.settings import Install
 from parley_relay.store.accounts import Account
 from parley_shared import __version__, api, limits
 
+log = logging.getLogger(__name__)
+
 _NO_ROUTE, _BLOCKED = 50278, 50007
 
 
 class Accounts:
+    """Finishes logins, checks tokens, and logs machines out."""
+
     def __init__(self, services: Services, membership: Membership, revocations: Revocations) -> None:
         self._services = services
         self._store = services.store.accounts
         self._membership = membership
         self._revocations = revocations
         self._test_dms = PerMinute(limits.TEST_DMS_PER_MINUTE, "test DMs")
+        self._warned = False
 
     async def finish_login(self, request: api.FinishLogin) -> api.LoggedIn:
         code_hash, challenge = (
@@ -40,14 +45,19 @@ class Accounts:
                 "That code is mistyped, used, over 10 minutes old, or from a login begun elsewhere. "
                 "Check it, or run `parley login` again.",
             )
-        token = f"parley_{secrets.token_urlsafe(32)}"
+        token = await self._services.store.issuer.new_token()
         account = await self._membership.log_in(person, codes.digest(token))
         member = not await self._services.store.people.is_guest(account.id)
         welcome = await self._try_dm(account, wording.welcome(account.username, member=member))
         return api.LoggedIn(token, account.id, account.username, welcome, member)
 
-    async def authenticate(self, token_hash: str) -> Account:
-        if (account := await self._store.by_token(token_hash)) is None:
+    async def authenticate(self, token: str) -> Account:
+        if (account := await self._store.by_token(codes.digest(token))) is None:
+            if await self._services.store.issuer.is_from_elsewhere(token):
+                if not self._warned:
+                    log.warning("a login from another database was refused: is the relay in the right folder?")
+                self._warned = True
+                raise LoginFromElsewhere
             raise Refusal("not_logged_in", "The relay does not know this login. Run `parley login`.", 401)
         return account
 

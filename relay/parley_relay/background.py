@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
+
+from parley_relay.errors import Unavailable
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -20,6 +22,21 @@ class Background:
         self._tasks.add(task)
         task.add_done_callback(self._reap)
         return task
+
+    def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+        """Does `job` now, and again after each pause, however it failed the time before."""
+
+        async def repeat() -> None:
+            while True:
+                try:
+                    await job()
+                except Unavailable:
+                    pass  # the database or the bus has logged it
+                except Exception:
+                    log.exception("periodic job failed")
+                await asyncio.sleep(seconds)
+
+        self.spawn(repeat())
 
     async def close(self) -> None:
         while self._tasks:

@@ -35,9 +35,20 @@ class Unavailable(Refusal):
 
 
 class StorageFailed(Unavailable):
-    def __init__(self) -> None:
+    """`diagnosis` is the cause in words for the host, if it is one that we know."""
+
+    def __init__(self, diagnosis: str | None = None) -> None:
         message = "The relay could not use its database. Try again, and tell its operator if this lasts."
         super().__init__(Cause.STORAGE_FAILED, message)
+        self.diagnosis = diagnosis
+
+
+class LoginFromElsewhere(Refusal):
+    """A token that this database never issued. It may be good again once the relay is on the right one."""
+
+    def __init__(self) -> None:
+        message = "This login is from another database. Have the relay's host check its folder, or run `parley login`."
+        super().__init__(Cause.NOT_LOGGED_IN, message, 401)
 
 
 class StartupError(Exception):

@@ -1,8 +1,10 @@
 """Puts one node together, and keeps it tidy while it runs."""
 
 import asyncio
+import logging
+import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Final
 
@@ -27,16 +29,26 @@ from parley_relay.lease import Lease, node_address
 from parley_relay.logins import Logins
 from parley_relay.membership import Membership
 from parley_relay.presses import Presses
+from parley_relay.readiness import Readiness
 from parley_relay.services import Services
 from parley_relay.settings import Settings
-from parley_relay.store import Store
+from parley_relay.store import Store, connect, is_postgres
+from parley_relay.store.database import Claim
+
+log = logging.getLogger(__name__)
 
 _LAPSED_NODE_SECONDS: Final = 3_600
 
 
 class Relay:
-    def __init__(self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str) -> None:
+    """One node's parts, and the jobs that it repeats."""
+
+    def __init__(
+        self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str, claim: Claim
+    ) -> None:
         self.services = services
+        self.claim = claim
+        self.readiness = Readiness(services)
         self.verify_key = VerifyKey(bytes.fromhex(public_key))
         self.lease = Lease(services.store.nodes, services.timing.lease, alone=not services.settings.redis_url)
         self.registry = Registry(services, self.lease)
@@ -55,13 +67,14 @@ class Relay:
         try:
             await self._renew()
             await self.membership.start()
+            await self._warn_if_unused()
         except StorageFailed as error:
             raise StartupError(f"PARLEY_DATABASE cannot be written to ({error.__cause__}).") from error
-        self._every(self.lease.interval, self._renew)
-        self._every(self.lease.interval, self.registry.adopt_orphans)
-        self._every(2 * self.services.timing.grace, self._sweep)
-        self._every(2 * self.services.timing.grace, self.membership.admit_app_owners)
-        self._every(revocations.INTERVAL, self.revocations.enforce)
+        every = self.services.background.every
+        every(self.lease.interval, self._renew)
+        every(self.lease.interval, self.registry.adopt_orphans)
+        every(revocations.INTERVAL, self.revocations.enforce)
+        self._keep_tidy()
 
     async def prepare_to_stop(self) -> None:
         """Asks are not handed over: their CLIs resubmit them. This only waits out what could not be redone."""
@@ -80,22 +93,24 @@ class Relay:
         self.pacer.per_second = max(1, self.services.settings.discord_requests_per_second // len(self.lease.live))
         self.pacer.nodes = len(self.lease.live)
 
-    async def _sweep(self) -> None:
-        store, now = self.services.store, time.time()
-        await self.invites.sweep()
-        await store.accounts.sweep(now)
-        await store.people.sweep(now)
-        await store.asks.sweep(now)
-        await store.nodes.sweep(now - _LAPSED_NODE_SECONDS)
+    def _keep_tidy(self) -> None:
+        """Each is a job of its own, so that one that keeps failing does not hold up the rest."""
+        store, every, pause = self.services.store, self.services.background.every, 2 * self.services.timing.grace
+        every(pause, self.membership.admit_app_owners)
+        every(pause, self.invites.sweep)
+        every(pause, lambda: store.accounts.sweep(time.time()))
+        every(pause, lambda: store.people.sweep(time.time()))
+        every(pause, lambda: store.asks.sweep(time.time()))
+        every(pause, lambda: store.nodes.sweep(time.time() - _LAPSED_NODE_SECONDS))
 
-    def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-        async def repeat() -> None:
-            while True:
-                with suppress(StorageFailed):
-                    await chore()
-                await asyncio.sleep(seconds)
-
-        self.services.background.spawn(repeat())
+    async def _warn_if_unused(self) -> None:
+        if await self.services.store.issuer.is_unused():
+            location = self.services.settings.database
+            log.warning(
+                "THE DATABASE IS NEW AND EMPTY. If this relay has had users, it is in the wrong folder or "
+                "PARLEY_DATABASE is wrong: stop it and put that right, and everyone will be back by themselves.",
+                extra={"database": "PostgreSQL" if is_postgres(location) else os.path.realpath(location)},
+            )
 
 
 @asynccontextmanager
@@ -106,15 +121,19 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         rest = Rest(http, settings.bot_token, pacer)
         app = await application.identify(rest, settings)
 
-        store = await Store.open(settings.database)
+        store = Store(await connect(settings.database))
         stack.push_async_callback(store.close)
+        # The claim comes before the upgrade, which must not change the tables under a relay that is running.
+        claiming = store.database.claim(alone=not settings.redis_url, expiry=settings.timing.grace)
+        claim = await stack.enter_async_context(claiming)
+        await store.upgrade()
         bus = await _open_bus(settings)
         stack.push_async_callback(bus.close)
 
         background = Background()
         messenger = Messenger(rest, store.accounts, settings.timing, background)
         services = Services(settings, store, bus, messenger, background)
-        relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key)
+        relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key, claim)
         stack.push_async_callback(relay.stop)
         await relay.start()
         yield relay

@@ -1,5 +1,6 @@
 """Serves one node until it is told to stop."""
 
+import asyncio
 import gc
 import logging
 import resource
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
+    """uvicorn, with the relay's limits and its way of stopping."""
+
     def __init__(self, relay: Relay) -> None:
         settings = relay.services.settings
         config = uvicorn.Config(
@@ -47,6 +50,14 @@ class _Server(uvicorn.Server):
         """Unlike uvicorn's own, lets the process finish cleaning up and exit with 0."""
         self.force_exit, self.should_exit = self.should_exit, True
 
+    async def serve_while_claimed(self, listener: socket.socket) -> None:
+        """Raises StartupError if it stopped because another relay had taken the database."""
+        keeping = asyncio.create_task(self._relay.claim.keep())
+        keeping.add_done_callback(lambda _: setattr(self, "should_exit", True))
+        await self.serve([listener])
+        if not keeping.cancel():
+            keeping.result()
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("stopping")
         await self._relay.prepare_to_stop()
@@ -55,7 +66,7 @@ class _Server(uvicorn.Server):
 
 async def serve(settings: Settings, host: str, port: int) -> None:
     _allow_many_connections()
-    # The port comes first: a second relay started by mistake must fail before it takes over any ask.
+    # The port comes first: a relay that cannot serve must fail before it takes over any ask.
     with _bind(host, port) as listener:
         if settings.metrics_port:
             _serve_metrics(settings.metrics_host, settings.metrics_port)
@@ -64,7 +75,7 @@ async def serve(settings: Settings, host: str, port: int) -> None:
             _collect_less_often()
             where = {"host": host, "port": listener.getsockname()[1], "public_url": settings.public_url}
             log.info("listening", extra={**where, "node": relay.lease.node, "version": __version__})
-            await _Server(relay).serve([listener])
+            await _Server(relay).serve_while_claimed(listener)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -39,7 +39,7 @@ async def test_logs_are_json_and_neither_they_nor_metrics_hold_anything_private(
 
     assert relay.process.stdout == ""
     lines = [json.loads(line) for line in relay.process.stderr.splitlines()]
-    assert lines[0].items() >= {"level": "info", "event": "listening", "port": relay.port}.items()
+    assert lines[1].items() >= {"level": "info", "event": "listening", "port": relay.port}.items()
     assert all(datetime.fromisoformat(line["time"]).tzinfo and line["logger"] for line in lines)
     app = world.mock.application
     for private in ("private", code, ada.login.token, bob.login.token, app.bot_token, app.client_secret):

@@ -26,6 +26,8 @@ class Presence(StrEnum):
 
 
 class Connection:
+    """Dials the relay, passes its frames to the jobs, and dials again whenever the link drops."""
+
     def __init__(
         self,
         load_login: Callable[[], Credentials],
@@ -40,6 +42,7 @@ class Connection:
         self._on_presence = on_presence
         self._id = secrets.token_hex(16)
         self._welcomed = False
+        self._refusal: str | None = None  # the relay's last reason for turning us away
         self._delays = backoff.delays(timing.backoff)
         self._giving_up: asyncio.TimerHandle | None = None
 
@@ -67,7 +70,7 @@ class Connection:
     ) -> None:
         match frame:
             case wire.Welcome(account):
-                self._welcomed = True
+                self._welcomed, self._refusal = True, None
                 self._delays = backoff.delays(self._timing.backoff)
                 if self._giving_up:
                     self._giving_up.cancel()
@@ -93,6 +96,10 @@ class Connection:
             return self._timing.backoff / 5
         if self.presence is Presence.STANDING_BY:
             return self._timing.backoff  # lets the responder that had the place get back to it first
+        if down.code == wire.Close.UNAVAILABLE and self._refusal != str(down):
+            self._refusal = str(down)
+            if self.presence is Presence.RECONNECTING:  # otherwise it is in the news below
+                log.warning("The relay is running, but says: %s", down)
         if self.presence is Presence.ONLINE:
             # By then the relay, or the asker, has given up every ask that was running.
             self._giving_up = asyncio.get_running_loop().call_later(3 * self._timing.grace, self._jobs.drop_running)

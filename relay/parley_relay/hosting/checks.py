@@ -129,7 +129,7 @@ def relay(settings: Settings) -> Finding:
     except connections.Unreachable as error:
         return fail(f"Cannot reach {url} ({error}).", error.advice or _START_THE_RELAY)
     if ready.status_code == 503 and (problem := _json(ready).get("message")):
-        return fail(f"The relay is not ready: {problem}", "Its log names the cause.")
+        return fail(f"The relay is not ready: {problem}", "Its log has the details.")
     if _json(ready).get("status") != "ready":
         return fail(f"{url}/readyz answers HTTP {ready.status_code}, but not as a relay does.", _START_THE_RELAY)
     if unsigned.status_code != 401:

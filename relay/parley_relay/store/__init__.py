@@ -1,11 +1,14 @@
 """Everything that the relay keeps. No table has a column for anything that was said."""
 
+import secrets
+
 from parley_relay.errors import StartupError, StorageFailed
 from parley_relay.store.accounts import AccountStore
 from parley_relay.store.asks import AskStore
 from parley_relay.store.contacts import ContactStore
 from parley_relay.store.database import Database
 from parley_relay.store.invites import InviteStore
+from parley_relay.store.issuer import Issuer
 from parley_relay.store.logins import LoginStore
 from parley_relay.store.nodes import NodeStore
 from parley_relay.store.people import PeopleStore
@@ -18,9 +21,12 @@ def is_postgres(location: str) -> bool:
 
 
 class Store:
+    """The tables, by subject."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.accounts = AccountStore(database)
+        self.issuer = Issuer(database)
         self.logins = LoginStore(database)
         self.people = PeopleStore(database)
         self.contacts = ContactStore(database)
@@ -31,23 +37,37 @@ class Store:
     @classmethod
     async def open(cls, location: str) -> "Store":
         """Opens a SQLite file or a `postgresql://` URL, and brings its schema up to date."""
-        database = await _connect(location)
+        store = cls(await connect(location))
         try:
-            await migrate(database)
-        except (StorageFailed, StartupError) as error:
-            await database.close()
-            if isinstance(error, StartupError):
-                raise
+            await store.upgrade()
+        except StartupError:
+            await store.close()
+            raise
+        return store
+
+    async def upgrade(self) -> None:
+        try:
+            await migrate(self.database)
+        except StorageFailed as error:
             raise StartupError(
                 f"PARLEY_DATABASE: cannot create the tables ({error.__cause__}). Check its space and permissions."
             ) from error
-        return cls(database)
+
+    async def check_writable(self) -> None:
+        """Raises StorageFailed unless a commit succeeds. It leaves nothing behind."""
+        self.database.check_space()
+        passing = secrets.token_hex(8)
+        await self.database.transact(
+            ("SELECT 1 FROM migrations",),
+            ("INSERT INTO nodes (id, expires_at) VALUES ($1, 0)", passing),
+            ("DELETE FROM nodes WHERE id = $1", passing),
+        )
 
     async def close(self) -> None:
         await self.database.close()
 
 
-async def _connect(location: str) -> Database:
+async def connect(location: str) -> Database:
     if not is_postgres(location):
         return await Sqlite.open(location)
     try:

@@ -1,11 +1,22 @@
 """What the store needs from a database, so that its SQL is written once."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Final, Protocol
 
 Value = str | int | float | None
 Row = Sequence[Any]
 Statement = tuple[str, *tuple[Value, ...]]
+
+DISK_FULL: Final = "The disk that holds its database is full. Free some space."
+READ_ONLY: Final = "Its database is read-only. Check the disk, and the relay's permission to write."
+
+
+class Claim(Protocol):
+    """A running relay's hold on its database."""
+
+    async def keep(self) -> None:
+        """Runs for ever, or raises StartupError once another relay has taken the database."""
 
 
 class Database(Protocol):
@@ -18,5 +29,15 @@ class Database(Protocol):
 
     async def transact(self, *statements: Statement) -> Sequence[Row]:
         """Commits all of the statements or none, and gives the rows of the last."""
+
+    def check_space(self) -> None:
+        """Fails if the disk is known to be full, even though a small write may still fit."""
+
+    def claim(self, *, alone: bool, expiry: float) -> AbstractAsyncContextManager[Claim]:
+        """Raises StartupError if a lone relay would share the database with any other relay.
+
+        A lone relay takes every other node for dead, and would keep taking their asks. A claim ends with the
+        process that holds it, or after `expiry` seconds if a server cannot tell.
+        """
 
     async def close(self) -> None: ...

@@ -10,12 +10,13 @@ from typing import Any, Final, cast
 import asyncpg
 
 from parley_relay.errors import StartupError, StorageFailed
-from parley_relay.store.database import Row, Statement, Value
+from parley_relay.store.database import DISK_FULL, READ_ONLY, Row, Statement, Value
+from parley_relay.store.postgres_claim import FAILURES, AdvisoryClaim
 
 log = logging.getLogger(__name__)
 
 STATEMENT_SECONDS: Final = 5
-_FAILURES: Final = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+_DIAGNOSES: Final[dict[type, str]] = {asyncpg.DiskFullError: DISK_FULL, asyncpg.ReadOnlySQLTransactionError: READ_ONLY}
 # Hosted databases put these in their URLs for other drivers. asyncpg would send them to the server, which refuses them.
 _OTHER_DRIVERS_OPTIONS: Final = re.compile(
     r"channel_binding|connect_timeout|keepalives\w*|tcp_user_timeout|gssencmode|sslcompression|sslsni"
@@ -51,7 +52,7 @@ class Postgres:
             pool = await asyncpg.create_pool(
                 for_asyncpg(url),
                 min_size=0,
-                max_size=10,
+                max_size=11,
                 timeout=STATEMENT_SECONDS,
                 reset=_keep_session,
             )
@@ -60,7 +61,7 @@ class Postgres:
             raise StartupError(
                 f"PARLEY_DATABASE has an option that PostgreSQL does not know ({error}). Take it out of the URL."
             ) from error
-        except (*_FAILURES, ValueError) as error:
+        except (*FAILURES, ValueError) as error:
             # A parse error can quote the URL, password included.
             why = "the URL is malformed" if isinstance(error, ValueError) else str(error) or "no answer"
             raise StartupError(
@@ -80,6 +81,13 @@ class Postgres:
                 rows = await connection.fetch(*statement)
             return cast(Sequence[Row], rows)
 
+    def check_space(self) -> None:
+        """The server's disk cannot be seen from here."""
+
+    def claim(self, *, alone: bool, expiry: float) -> AdvisoryClaim:
+        """Keeps one of the pool's connections."""
+        return AdvisoryClaim(self._pool, alone=alone, expiry=expiry, patience=STATEMENT_SECONDS)
+
     async def close(self) -> None:
         self._pool.terminate()
 
@@ -91,6 +99,6 @@ class Postgres:
                 self._pool.acquire(timeout=STATEMENT_SECONDS) as held,
             ):
                 yield held
-        except _FAILURES as error:
+        except FAILURES as error:
             log.error("database failed", extra={"why": type(error).__name__})
-            raise StorageFailed from error
+            raise StorageFailed(_DIAGNOSES.get(type(error))) from error

@@ -85,6 +85,10 @@ MIGRATIONS: Final = [
     CREATE TABLE revocations (total BIGINT NOT NULL);
     INSERT INTO revocations VALUES (0)
     """,
+    """
+    CREATE TABLE issuer (id INTEGER PRIMARY KEY, mark TEXT NOT NULL);
+    INSERT INTO issuer SELECT 1, '' WHERE EXISTS (SELECT 1 FROM accounts)
+    """,
 ]
 
 

@@ -1,22 +1,39 @@
 """The default database: one file."""
 
 import asyncio
+import fcntl
 import logging
 import os
+import shutil
 import sqlite3
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Final
 
 from parley_relay.errors import StartupError, StorageFailed
-from parley_relay.store.database import Row, Statement, Value
+from parley_relay.store.database import DISK_FULL, READ_ONLY, Claim, Row, Statement, Value
 
 log = logging.getLogger(__name__)
 
 Transaction = Sequence[Statement]
-Outcome = Sequence[Row] | sqlite3.Error
+Outcome = Sequence[Row] | Exception
 
 _BUSY_SECONDS: Final = 1  # waiting for another process's lock
+_LEAST_FREE_BYTES: Final = 2**20
+_DIAGNOSES: Final = {
+    sqlite3.SQLITE_FULL: DISK_FULL,
+    sqlite3.SQLITE_READONLY: READ_ONLY,
+    sqlite3.SQLITE_IOERR: "The disk that holds its database refused a write. It may be full, read-only or failing.",
+    sqlite3.SQLITE_BUSY: "Another program has locked its database. Close that program.",
+    sqlite3.SQLITE_CORRUPT: "Its database is damaged. Restore a backup.",
+}
+
+
+class _FileClaim:
+    """A lock on a file, which cannot be lost."""
+
+    async def keep(self) -> None:
+        await asyncio.Event().wait()
 
 
 class Sqlite:
@@ -26,7 +43,8 @@ class Sqlite:
     handing it to a thread would.
     """
 
-    def __init__(self, reader: sqlite3.Connection, writer: sqlite3.Connection) -> None:
+    def __init__(self, path: str, reader: sqlite3.Connection, writer: sqlite3.Connection) -> None:
+        self._path = os.path.realpath(path)
         self._reader = reader
         self._writer = writer
         self._queued: list[tuple[Transaction, asyncio.Future[Outcome]]] = []
@@ -39,7 +57,7 @@ class Sqlite:
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
             writer = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-            return cls(sqlite3.connect(path, timeout=0.01, isolation_level=None), writer)
+            return cls(path, sqlite3.connect(path, timeout=0.01, isolation_level=None), writer)
         except (OSError, sqlite3.Error) as error:
             why = error.strerror if isinstance(error, OSError) else error
             raise StartupError(
@@ -60,9 +78,33 @@ class Sqlite:
         self._queued.append((statements, done))
         if self._writing is None or self._writing.done():
             self._writing = asyncio.create_task(self._write_queued())
-        if isinstance(outcome := await done, sqlite3.Error):
+        if isinstance(outcome := await done, Exception):
             raise _failure(outcome) from outcome
         return outcome
+
+    def check_space(self) -> None:
+        """Commits go on reusing the log's pages on a full disk, and fail only when it must grow."""
+        with suppress(OSError):
+            if shutil.disk_usage(self._path).free < _LEAST_FREE_BYTES:
+                raise StorageFailed(DISK_FULL)
+
+    @asynccontextmanager
+    async def claim(self, *, alone: bool, expiry: float) -> AsyncIterator[Claim]:
+        """Locks a file of its own, as a lock on the database would get in the way of SQLite's."""
+        path = f"{self._path}-lock"
+        with ExitStack() as stack:
+            try:
+                lock = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+                stack.callback(os.close, lock)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise StartupError(
+                    f"Another relay is already using {self._path}. "
+                    "Stop it first, or give this one its own PARLEY_DATABASE."
+                ) from None
+            except OSError as error:
+                raise StartupError(f"Cannot lock {path}: {error.strerror}. Check its permissions.") from error
+            yield _FileClaim()
 
     async def close(self) -> None:
         if self._writing:
@@ -83,7 +125,7 @@ class Sqlite:
             with self._writer:  # commits, or rolls back
                 self._writer.execute("BEGIN IMMEDIATE")
                 return [[_execute(self._writer, *statement) for statement in each][-1] for each in batch]
-        except sqlite3.Error as error:
+        except Exception as error:  # whatever it is, each writer must hear
             if len(batch) == 1 or getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY":
                 return [error] * len(batch)
         return [outcome for each in batch for outcome in self._commit([each])]  # finds the one at fault
@@ -93,6 +135,7 @@ def _execute(connection: sqlite3.Connection, sql: str, *values: Value) -> Sequen
     return connection.execute(sql.replace("$", "?"), values).fetchall()
 
 
-def _failure(error: sqlite3.Error) -> StorageFailed:
-    log.error("database failed", extra={"why": getattr(error, "sqlite_errorname", type(error).__name__)})
-    return StorageFailed()
+def _failure(error: Exception) -> StorageFailed:
+    why = getattr(error, "sqlite_errorname", type(error).__name__)
+    log.error("database failed", extra={"why": why}, exc_info=None if isinstance(error, sqlite3.Error) else error)
+    return StorageFailed(_DIAGNOSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF))  # the low byte is the kind

@@ -6,12 +6,12 @@ from starlette.routing import Route
 
 from parley_relay import contacts
 from parley_relay.store.accounts import Account
-from parley_relay.web.http import address_of, json_response, read_json, relay_of, token_hash_of
+from parley_relay.web.http import address_of, json_response, read_json, relay_of, token_hash_of, token_of
 from parley_shared import api
 
 
 async def _caller(request: Request) -> Account:
-    return await relay_of(request).accounts.authenticate(token_hash_of(request))
+    return await relay_of(request).accounts.authenticate(token_of(request))
 
 
 async def begin_login(request: Request) -> Response:

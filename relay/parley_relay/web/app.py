@@ -7,7 +7,6 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from parley_relay import client_wheel
-from parley_relay.bus import BusDown
 from parley_relay.errors import Refusal
 from parley_relay.relay import Relay
 from parley_relay.web import api, discord, front_page, installing, invite_page, pages, sockets
@@ -23,9 +22,7 @@ async def readyz(request: Request) -> Response:
     relay = relay_of(request)
     if relay.stopping:
         raise Refusal("stopping", "This node is shutting down.", 503)
-    if not relay.services.bus.up:
-        raise BusDown
-    await relay.services.store.database.read("SELECT 1 FROM migrations")
+    await relay.readiness.check()
     return json_response({"status": "ready"})
 
 

@@ -22,9 +22,13 @@ def relay_of(connection: HTTPConnection) -> Relay:
     return relay
 
 
-def token_hash_of(connection: HTTPConnection) -> str:
+def token_of(connection: HTTPConnection) -> str:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
-    return codes.digest(token if scheme.lower() == "bearer" else "")
+    return token if scheme.lower() == "bearer" else ""
+
+
+def token_hash_of(connection: HTTPConnection) -> str:
+    return codes.digest(token_of(connection))
 
 
 def address_of(request: Request) -> str:
