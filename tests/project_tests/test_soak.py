@@ -88,7 +88,10 @@ def violations(
         ({"pressed": ["Approve"]}, ["ran_without_run"]),
         ({"runs": 2}, ["ran_twice"]),
         ({"pressed": ["Run"]}, ["delivered_without_approve"]),
-        ({"ending": wire.Ended(Status.ANSWERED, "", answer="reply to eve on ask-1")}, ["delivered_to_wrong_person"]),
+        (
+            {"ending": wire.Ended(Status.ANSWERED, Cause.APPROVED, answer="reply to eve on ask-1")},
+            ["delivered_to_wrong_person"],
+        ),
         ({"ending": None}, ["no_ending"]),
         ({"ending": wire.Ended.because(Cause.TIMEOUT)}, ["no_ending"]),
         ({"confirmed": [Cause.DENIED]}, ["two_endings"]),
