@@ -1,4 +1,4 @@
-"""The life of a question: asked, answered, transcribed, retrieved.
+"""The life of a question: asked, answered, transcribed and retrieved, or else withdrawn.
 
 Everything runs on the server's event loop, and nothing awaits between a check and its write.
 That alone makes the first of two sends win.
@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from duma.errors import Conflict, NotFound
+from msgspec.structs import replace
+
+from duma.errors import Conflict, NotFound, Refused
 from duma.events import Asked, Changed, Events
-from duma.questions import Answer, Draft, Question, Status, Summary, check_question, compose_answer
+from duma.questions import Answer, Draft, Question, Status, Summary, check_question, compose_answer, compose_withdrawal
 from duma.store import Store
 
 T = TypeVar("T")
@@ -46,23 +48,48 @@ class Inbox:
         return _found(self.store.question(id))
 
     def require_unanswered(self, id: str) -> None:
-        if self.summary(id).status is not Status.PENDING:
+        status = self.summary(id).status
+        if status is Status.WITHDRAWN:
+            raise Conflict("The agent has withdrawn this question, and no longer needs an answer.")
+        if status is not Status.PENDING:
             raise Conflict("This question has already been answered, and the first answer stands.")
 
     def save_draft(self, id: str, draft: Draft) -> None:
-        self.require_unanswered(id)
+        # Someone may be typing as the question is withdrawn, and their last words are kept too.
+        if self.summary(id).status is not Status.WITHDRAWN:
+            self.require_unanswered(id)
         self.store.save_draft(id, draft)
 
-    def respond(self, id: str, selected: Sequence[str], text: str | None, voice_language: str | None) -> None:
+    def respond(
+        self,
+        id: str,
+        selected: Sequence[str],
+        text: str | None,
+        voice_language: str | None,
+        ticked: list[int] | None = None,
+        also: Sequence[str] = (),
+    ) -> None:
+        """`also` names repeats that get the same answer. Any that is no longer pending is passed over."""
         self.require_unanswered(id)
+        if not all(self.store.are_alike(id, other) for other in also):
+            raise Refused("Only a repeat of this question can be answered along with it.")
+        repeats = [other for other in dict.fromkeys(also) if self.summary(other).status is Status.PENDING]
         answer = compose_answer(self.question(id).options, selected, text, voice_language, time.time())
-        self.store.add_answer(id, answer)
-        self.unanswered -= 1
-        self.announce(id)
+        self.store.add_answer(id, replace(answer, ticked=ticked), repeats)
+        self.unanswered -= 1 + len(repeats)
+        for each in [id, *repeats]:
+            self.announce(each)
+
+    def withdraw(self, agent_id: str, id: str, reason: str = "") -> None:
+        """Does nothing if an answer, or another withdrawal, came first."""
+        if self._own_question(agent_id, id).status is Status.PENDING:
+            self.store.withdraw(id, compose_withdrawal(reason, time.time()))
+            self.unanswered -= 1
+            self.announce(id)
 
     def settle_transcript(self, id: str, transcript: str, error: str | None = None) -> None:
-        self.store.add_transcript(id, transcript, error)
-        self.announce(id)
+        for each in self.store.add_transcript(id, transcript, error):
+            self.announce(each)
 
     def mark_retrieved(self, id: str) -> None:
         if self.store.mark_retrieved(id):
@@ -78,12 +105,7 @@ class Inbox:
         """The complete answer to one of the agent's own questions, or None if it does not come in time."""
 
         def look() -> Answer | None:
-            question = self.store.summary(id)
-            if question is None or question.agent_id != agent_id:
-                raise NotFound(
-                    "This agent_id has asked no question with this question_id."
-                    " Use the agent_id that you asked with; list_all_my_questions shows its questions."
-                )
+            question = self._own_question(agent_id, id)
             return None if question.status.for_agents is Status.PENDING else self.store.answer(id)
 
         return await self._wait_for(look, wait_seconds)
@@ -97,6 +119,15 @@ class Inbox:
         """Ends every wait, now and from now on, so that the server can stop."""
         self._closing = True
         self._news.set()
+
+    def _own_question(self, agent_id: str, id: str) -> Summary:
+        question = self.store.summary(id)
+        if question is None or question.agent_id != agent_id:
+            raise NotFound(
+                "This agent_id has asked no question with this question_id."
+                " Use the agent_id that you asked with; list_all_my_questions shows its questions."
+            )
+        return question
 
     async def _wait_for(self, look: Callable[[], T | None], seconds: float) -> T | None:
         with suppress(TimeoutError):

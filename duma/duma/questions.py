@@ -1,5 +1,7 @@
 """Questions and answers, and the rules that they must meet. No I/O."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
@@ -15,6 +17,7 @@ MAX_BODY: Final = 200_000
 MAX_OPTIONS: Final = 50
 MAX_OPTION: Final = 2_000
 MAX_TEXT: Final = 200_000
+MAX_REASON: Final = 2_000
 MAX_WAIT_SECONDS: Final = 50
 PREVIEW_LENGTH: Final = 160
 
@@ -22,12 +25,16 @@ TRANSCRIPTION_FAILED: Final = "user answered with voice input but transcription 
 
 
 class Status(StrEnum):
-    """A question only moves down this list. An answer without speech skips `TRANSCRIBING`."""
+    """A question only moves down this list.
+
+    An answer without speech skips `TRANSCRIBING`, and only a pending question can be withdrawn.
+    """
 
     PENDING = "pending"
     TRANSCRIBING = "transcribing"
     ANSWERED = "answered"
     RETRIEVED = "retrieved"
+    WITHDRAWN = "withdrawn"
 
     @property
     def for_agents(self) -> "Status":
@@ -46,6 +53,8 @@ class Summary(Struct, frozen=True):
     status: Status
     asked_at: float
     transcription_failed: bool
+    has_draft: bool
+    repeated: bool  # It is unanswered, and so is another just like it from the same agent.
 
 
 class Answer(Struct, frozen=True):
@@ -55,6 +64,8 @@ class Answer(Struct, frozen=True):
     voice_language: str | None = None
     voice_transcript: str | None = None
     transcription_error: str | None = None
+    copy_of: str | None = None  # The question that was on screen, if this one was answered along with it.
+    ticked: list[int] | None = None  # Positions among the options, if the sender gave them.
 
     def for_agents(self) -> dict[str, object]:
         return {
@@ -72,11 +83,24 @@ class Draft(Struct, frozen=True):
     ticked: list[int] = []
 
 
+class Withdrawal(Struct, frozen=True):
+    """The agent no longer needs an answer."""
+
+    withdrawn_at: float
+    reason: str | None
+
+    def for_agents(self) -> dict[str, object]:
+        return {"status": Status.WITHDRAWN}
+
+
 class Question(Summary, frozen=True):
     body: str
     options: list[str]
     draft: Draft
     answer: Answer | None
+    withdrawal: Withdrawal | None
+    repeats: list[str]  # The unanswered questions that are just like this one, oldest first.
+    answered_before: str | None  # The newest question just like this one that has an answer.
 
 
 def check_question(agent_id: str, title: str, body: str, options: Sequence[str]) -> None:
@@ -101,6 +125,16 @@ def compose_answer(
     if not (selected or text or voice_language):
         raise Refused("The answer is empty. Tick an option, type something or record your voice.")
     return Answer(_in_offered_order(offered, selected), text, now, voice_language)
+
+
+def compose_withdrawal(reason: str, now: float) -> Withdrawal:
+    _check_text("reason", reason, MAX_REASON)
+    return Withdrawal(now, reason.strip() or None)
+
+
+def fingerprint_of(agent_id: str, title: str, body: str, options: Sequence[str]) -> bytes:
+    """Equal for repeats. The agent counts, as the same words from another project are another question."""
+    return hashlib.sha256(json.dumps([agent_id, title.strip(), body.strip(), options]).encode()).digest()[:16]
 
 
 def preview_of(body: str) -> str:

@@ -5,13 +5,19 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from msgspec.structs import asdict
 
 from duma.errors import Unavailable
 from duma.migrations import migrate
-from duma.questions import Answer, Draft, Question, Status, Summary, preview_of
+from duma.questions import Answer, Draft, Question, Status, Summary, Withdrawal, fingerprint_of, preview_of
+
+_MAX_REPEATS: Final = 100
+_ALIKE: Final = (
+    "SELECT other.id FROM questions AS it JOIN questions AS other USING (fingerprint)"
+    " WHERE it.id = ? AND other.number != it.number"
+)
 
 
 class Store:
@@ -21,8 +27,9 @@ class Store:
         self._path = path
         try:
             self._db = sqlite3.connect(path, check_same_thread=False)
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
             migrate(self._db)
+            self._db.execute("PRAGMA foreign_keys = ON")
         except sqlite3.Error as error:
             raise Unavailable(
                 f"Cannot open {path}: {error}. Upgrade Duma, restore a backup, or move the file away to start afresh."
@@ -41,34 +48,49 @@ class Store:
         high_priority: bool,
         now: float,
     ) -> None:
+        fingerprint = fingerprint_of(agent_id, title, body, options)
         with self._transaction() as db:
             db.execute(
                 "INSERT INTO questions"
-                " (id, agent_id, status, high_priority, asked_at, title, preview, options, body)"
-                " VALUES (?, ?, 'pending', ?, ?, ?, ?, ?, ?)",
-                (id, agent_id, high_priority, now, title, preview_of(body), json.dumps(options), body),
+                " (id, agent_id, status, high_priority, asked_at, fingerprint, title, preview, options, body)"
+                " VALUES (?, ?, 'pending', ?, ?, ?, ?, ?, ?, ?)",
+                (id, agent_id, high_priority, now, fingerprint, title, preview_of(body), json.dumps(options), body),
             )
 
-    def add_answer(self, id: str, answer: Answer) -> None:
+    def add_answer(self, id: str, answer: Answer, repeats: Sequence[str] = ()) -> None:
         status = Status.TRANSCRIBING if answer.voice_language else Status.ANSWERED
         options = json.dumps(answer.selected_options)
+        ticked = None if answer.ticked is None else json.dumps(answer.ticked)
         with self._transaction() as db:
-            db.execute(
-                "INSERT INTO answers"
-                " (question_id, answered_at, voice_language, selected_options, text_response)"
-                " VALUES (?, ?, ?, ?, ?)",
-                (id, answer.answered_at, answer.voice_language, options, answer.text_response),
-            )
-            db.execute("UPDATE questions SET status = ? WHERE id = ?", (status, id))
-            db.execute("DELETE FROM drafts WHERE question_id = ?", (id,))
+            for each, copy_of in ({id: None} | dict.fromkeys(repeats, id)).items():
+                db.execute(
+                    "INSERT INTO answers"
+                    " (question_id, copy_of, answered_at, voice_language, selected_options, ticked, text_response)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (each, copy_of, answer.answered_at, answer.voice_language, options, ticked, answer.text_response),
+                )
+                db.execute("UPDATE questions SET status = ? WHERE id = ?", (status, each))
+                db.execute("DELETE FROM drafts WHERE question_id = ?", (each,))
 
-    def add_transcript(self, id: str, transcript: str, error: str | None) -> None:
+    def add_transcript(self, id: str, transcript: str, error: str | None) -> list[str]:
+        """The questions that this completes: this one, and the repeats that were answered with it."""
+        ids = [id, *self._texts("SELECT question_id FROM answers WHERE copy_of = ?", id)]
+        with self._transaction() as db:
+            for each in ids:
+                db.execute(
+                    "UPDATE answers SET voice_transcript = ?, transcription_error = ? WHERE question_id = ?",
+                    (transcript, error, each),
+                )
+                db.execute("UPDATE questions SET status = 'answered' WHERE id = ?", (each,))
+        return ids
+
+    def withdraw(self, id: str, withdrawal: Withdrawal) -> None:
+        """The draft stays, so that someone who was answering keeps what they typed."""
         with self._transaction() as db:
             db.execute(
-                "UPDATE answers SET voice_transcript = ?, transcription_error = ? WHERE question_id = ?",
-                (transcript, error, id),
+                "UPDATE questions SET status = 'withdrawn', withdrawn_at = ?, withdrawal_reason = ? WHERE id = ?",
+                (withdrawal.withdrawn_at, withdrawal.reason, id),
             )
-            db.execute("UPDATE questions SET status = 'answered' WHERE id = ?", (id,))
 
     def mark_retrieved(self, id: str) -> bool:
         """Whether that changed anything."""
@@ -96,16 +118,37 @@ class Store:
             return None
         [(body, options)] = self._rows("SELECT body, options FROM questions WHERE id = ?", id)
         return Question(
-            **asdict(summary), body=body, options=json.loads(options), draft=self._draft(id), answer=self.answer(id)
+            **asdict(summary),
+            body=body,
+            options=json.loads(options),
+            draft=self._draft(id),
+            answer=self.answer(id),
+            withdrawal=self.withdrawal(id),
+            repeats=self._texts(
+                f"{_ALIKE} AND other.status = 'pending' ORDER BY other.number LIMIT ?", id, _MAX_REPEATS
+            ),
+            answered_before=self._text(
+                f"{_ALIKE} AND other.status IN ('answered', 'retrieved') ORDER BY other.number DESC LIMIT 1", id
+            ),
         )
+
+    def are_alike(self, id: str, other: str) -> bool:
+        return self._text(f"{_ALIKE} AND other.id = ?", id, other) is not None
+
+    def withdrawal(self, id: str) -> Withdrawal | None:
+        sql = "SELECT withdrawn_at, withdrawal_reason FROM questions WHERE id = ? AND status = 'withdrawn'"
+        return next((Withdrawal(*row) for row in self._rows(sql, id)), None)
 
     def answer(self, id: str) -> Answer | None:
         rows = self._rows(
             "SELECT selected_options, text_response, answered_at, voice_language, voice_transcript,"
-            " transcription_error FROM answers WHERE question_id = ?",
+            " transcription_error, copy_of, ticked FROM answers WHERE question_id = ?",
             id,
         )
-        return Answer(json.loads(rows[0][0]), *rows[0][1:]) if rows else None
+        if not rows:
+            return None
+        options, text, at, language, transcript, error, copy_of, ticked = rows[0]
+        return Answer(json.loads(options), text, at, language, transcript, error, copy_of, json.loads(ticked or "null"))
 
     def _draft(self, id: str) -> Draft:
         rows = self._rows("SELECT text, ticked FROM drafts WHERE question_id = ?", id)
@@ -138,7 +181,7 @@ class Store:
         return self._text("SELECT id FROM questions WHERE status = ? ORDER BY number DESC LIMIT 1", status)
 
     def ids(self, status: Status) -> list[str]:
-        return [id for (id,) in self._rows("SELECT id FROM questions WHERE status = ? ORDER BY number", status)]
+        return self._texts("SELECT id FROM questions WHERE status = ? ORDER BY number", status)
 
     def oldest_of(self, agent_id: str, status: Status) -> str | None:
         sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT 1"
@@ -154,18 +197,24 @@ class Store:
 
     def _summaries(self, where: str, *parameters: object) -> list[Summary]:
         return [
-            Summary(id, agent_id, title, preview, bool(high_priority), Status(status), asked_at, bool(failed))
-            for id, agent_id, title, preview, high_priority, status, asked_at, failed in self._rows(
+            Summary(id, agent_id, title, preview, bool(high_priority), Status(status), asked_at, *map(bool, marks))
+            for id, agent_id, title, preview, high_priority, status, asked_at, *marks in self._rows(
                 "SELECT id, agent_id, title, preview, high_priority, status, asked_at,"
-                " EXISTS (SELECT 1 FROM answers WHERE question_id = id AND transcription_error IS NOT NULL)"
-                f" FROM questions WHERE {where}",
+                " EXISTS (SELECT 1 FROM answers WHERE question_id = id AND transcription_error IS NOT NULL),"
+                " EXISTS (SELECT 1 FROM drafts WHERE question_id = id AND "
+                "  (trim(text, char(9, 10, 13, 32)) != '' OR ticked != '[]')),"
+                " status = 'pending' AND EXISTS (SELECT 1 FROM questions AS other"
+                "  WHERE fingerprint = it.fingerprint AND status = 'pending' AND number != it.number)"
+                f" FROM questions AS it WHERE {where}",
                 *parameters,
             )
         ]
 
     def _text(self, sql: str, *parameters: object) -> str | None:
-        rows = self._rows(sql, *parameters)
-        return str(rows[0][0]) if rows else None
+        return next(iter(self._texts(sql, *parameters)), None)
+
+    def _texts(self, sql: str, *parameters: object) -> list[str]:
+        return [text for (text,) in self._rows(sql, *parameters)]
 
     def _number(self, sql: str, *parameters: object) -> int:
         return int(self._rows(sql, *parameters)[0][0])

@@ -108,7 +108,9 @@ def test_dumas_folder_keeps_questions_answers_drafts_and_recordings(tmp_path):
 
     with TranscriptionApi() as service, DumaProcess(home, OPENAI_API_KEY=KEY, OPENAI_BASE_URL=service.url) as new:
         for id, question in zip(ids, before, strict=True):
-            assert question.items() <= new.question(id).items()
+            now = new.question(id)
+            assert (question.pop("answer") or {}).items() <= (now["answer"] or {}).items()
+            assert question.items() <= now.items()
         assert new.collect(waiting) == PENDING
         assert new.collect(uncollected) == answered(["igen"], "Go ahead")
         new.answer(spoken)

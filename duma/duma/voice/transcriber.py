@@ -79,6 +79,8 @@ class Transcriber:
         try:
             answer = self._inbox.store.answer(id)
             assert answer and answer.voice_language
+            if answer.copy_of:
+                return  # It has no recording of its own, and is settled along with the original.
             self._inbox.settle_transcript(id, *await self._outcome(id, answer.voice_language))
         except Unavailable as error:
             log.warning("A transcript is put off until the next launch. %s", error)
