@@ -42,14 +42,14 @@ def invent_excuses() -> None:
 
 def repeat_cards() -> None:
     """Posts each gate twice, and keeps track of only the second."""
-    request = Rest.request
+    request = Rest.request_with
 
-    async def request_twice(rest: Rest, route: str, into: Any, body: Any = None, **options: Any) -> Any:
+    async def request_twice(rest: Rest, allowance: Any, route: str, into: Any, body: Any, **ids: str) -> Any:
         if route.startswith("POST") and "Expires" in body.get("content", "") and "```" in body["content"]:
-            await request(rest, route, into, body | {"nonce": new_nonce()}, **options)
-        return await request(rest, route, into, body, **options)
+            await request(rest, allowance, route, into, body | {"nonce": new_nonce()}, **ids)
+        return await request(rest, allowance, route, into, body, **ids)
 
-    Rest.request = request_twice  # type: ignore[method-assign, assignment]
+    Rest.request_with = request_twice  # type: ignore[method-assign, assignment]
 
 
 def leak() -> None:
