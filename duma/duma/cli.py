@@ -15,6 +15,7 @@ from duma.connect import instructions
 from duma.errors import DumaError, Unavailable
 from duma.executable import FROZEN
 from duma.home import AlreadyRunning
+from duma.hook import run_hook
 from duma.settings import DEFAULT_PORT, Settings, load_settings
 from duma.waiting import print_next_answer
 
@@ -70,20 +71,35 @@ def stdio(port: FindOn = None) -> None:
     """
     from duma.bridge import run_bridge
 
-    asyncio.run(run_bridge(_settings(port).port))
+    asyncio.run(run_bridge(_port(port)))
 
 
 @app.command()
 def wait(
     agent_id: Annotated[str, typer.Argument(help="The id that the agent asked with.")],
+    question: Annotated[
+        str | None, typer.Option(metavar="ID", help="Wait for this question alone, until it is answered or withdrawn.")
+    ] = None,
     mark_retrieved: Annotated[bool, typer.Option(help="Count the printed answer as collected.")] = True,
     port: FindOn = None,
 ) -> None:
     """Print an agent's next uncollected answer as JSON.
 
     Blocks until there is one, so an agent can run it as a background job and be woken when you answer.
+    Each answer goes to just one of several waiters.
     """
-    asyncio.run(print_next_answer(_settings(port).port, agent_id, mark_retrieved))
+    asyncio.run(print_next_answer(_port(port), agent_id, mark_retrieved, question))
+
+
+@app.command()
+def hook(port: FindOn = None) -> None:
+    """Wake an idle Claude Code when you answer.
+
+    Claude Code runs this after ask_question, once it has the settings from `duma connect`. It reads the event on
+    standard input, waits, and exits with 2 when there is an answer to collect, or with 0 if there will be none.
+    """
+    event = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    raise typer.Exit(asyncio.run(run_hook(_port(port), event)))
 
 
 @app.command()
@@ -92,7 +108,7 @@ def connect(port: FindOn = None) -> None:
 
     Ready to paste, for Claude Code, Codex, Cursor and Claude Desktop.
     """
-    print(instructions(_settings(port).port))
+    print(instructions(_port(port)))
 
 
 @app.command()
@@ -106,6 +122,11 @@ def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a fre
 def _settings(port: int | None) -> Settings:
     settings = load_settings()
     return settings if port is None else replace(settings, port=port)
+
+
+def _port(port: int | None) -> int:
+    """Given a port, an agent's commands work even while config.json has a mistake in it."""
+    return port or load_settings().port
 
 
 async def _focus(port: int) -> None:

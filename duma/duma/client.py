@@ -17,6 +17,10 @@ _MCP_META: Final = {
 }
 
 
+class NotRunning(Unavailable):
+    """Nothing listens on the port, so the request was certainly not carried out."""
+
+
 class Client:
     def __init__(self, port: int) -> None:
         self._url = address(port)
@@ -52,13 +56,21 @@ class Client:
             raise self._stranger()
         return dict(reply["result"])
 
-    async def uncollected(self, agent_id: str, wait_seconds: float) -> dict[str, Any]:
-        """The agent's oldest uncollected answer, which is empty if none comes in time."""
-        query = {"agent_id": agent_id, "wait_seconds": wait_seconds}
-        answer = await self._request("GET", "/api/uncollected", params=query)
-        if answer and "question_id" not in answer:
-            raise self._stranger()
-        return answer
+    async def uncollected(self, agent_id: str, wait_seconds: float, *, claim: bool = False) -> dict[str, Any]:
+        """The agent's oldest uncollected answer. With `claim`, no other waiter gets it."""
+        return await self._wait("/api/uncollected", agent_id=agent_id, wait_seconds=wait_seconds, claim=claim)
+
+    async def outcome(self, agent_id: str, question_id: str, wait_seconds: float, *, claim: bool) -> dict[str, Any]:
+        """One question's answer or withdrawal."""
+        return await self._wait(
+            "/api/outcome", agent_id=agent_id, question_id=question_id, wait_seconds=wait_seconds, claim=claim
+        )
+
+    async def unclaimed_status(self, agent_id: str, question_id: str, wait_seconds: float) -> dict[str, Any]:
+        """A question's status, once it is no longer pending and nobody is about to collect its answer."""
+        return await self._wait(
+            "/api/unclaimed-status", agent_id=agent_id, question_id=question_id, wait_seconds=wait_seconds
+        )
 
     async def mark_retrieved(self, question_id: str) -> None:
         await self._request("POST", f"/api/questions/{question_id}/retrieved")
@@ -66,11 +78,18 @@ class Client:
     async def focus(self) -> None:
         await self._request("POST", "/api/focus")
 
+    async def _wait(self, path: str, **query: str | float) -> dict[str, Any]:
+        """Empty if nothing comes in time."""
+        found = await self._request("GET", path, params=query)
+        if found and not {"question_id", "status"} <= found.keys():
+            raise self._stranger()
+        return found
+
     async def _request(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         try:
             response = await self._http.request(method, path, **options)
         except httpx.ConnectError:
-            raise Unavailable(
+            raise NotRunning(
                 f"Duma is not running at {self._url}. Start it with `duma`, or name its port with --port."
             ) from None
         except httpx.HTTPError:
@@ -90,4 +109,7 @@ class Client:
         raise (Refused if response.is_client_error else Unavailable)(str(body["error"]))
 
     def _stranger(self) -> Unavailable:
-        return Unavailable(f"The program at {self._url} is not Duma. Name Duma's port with --port or DUMA_PORT.")
+        return Unavailable(
+            f"The program at {self._url} is not Duma, or is an older one that needs a restart."
+            " Name Duma's port with --port or DUMA_PORT."
+        )

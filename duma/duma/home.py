@@ -1,12 +1,26 @@
 """The data folder: private to its user, and used by one Duma at a time."""
 
+import errno
 import fcntl
 import os
 import stat
 from pathlib import Path
+from typing import Final
 
 from duma.errors import Conflict, Unavailable
 from duma.settings import address
+
+DISK_FULL: Final = "the disk is full. Free some space, then try again. Nothing that was saved is lost."
+_FULL_BELOW_BYTES: Final = 64 * 1024
+
+
+def is_full(folder: Path) -> bool:
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    out_of_files = disk.f_files > 0 and disk.f_favail == 0
+    return out_of_files or disk.f_bavail * disk.f_frsize < _FULL_BELOW_BYTES
 
 
 class AlreadyRunning(Conflict):
@@ -19,6 +33,7 @@ class Home:
     """Holds `duma.lock` until it is closed. The kernel releases the lock if the process is killed."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self.database = path / "duma.db"
         self.audio = path / "audio"
         try:
@@ -32,9 +47,7 @@ class Home:
             # Closing any handle on a database drops this process's SQLite locks, so this comes first.
             os.close(os.open(self.database, os.O_RDWR | os.O_CREAT, 0o600))
         except OSError as error:
-            raise Unavailable(
-                f"Cannot keep data in {path}: {error.strerror}. Fix that, or set DUMA_HOME to another folder."
-            ) from None
+            raise self._unusable(error) from None
 
     def _take_lock(self) -> None:
         try:
@@ -47,7 +60,16 @@ class Home:
 
     def announce(self, port: int) -> None:
         """Tells a second Duma where to find this one."""
-        os.write(self._lock, str(port).encode())
+        try:
+            os.write(self._lock, str(port).encode())
+        except OSError as error:
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: OSError) -> Unavailable:
+        other_cause = f"{error.strerror}. Fix that, or set DUMA_HOME to another folder."
+        return Unavailable(
+            f"Cannot keep data in {self._path}: {DISK_FULL if error.errno == errno.ENOSPC else other_cause}"
+        )
 
     def close(self) -> None:
         os.close(self._lock)

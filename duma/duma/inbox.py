@@ -15,7 +15,17 @@ from msgspec.structs import replace
 
 from duma.errors import Conflict, NotFound, Refused
 from duma.events import Asked, Changed, Events
-from duma.questions import Answer, Draft, Question, Status, Summary, check_question, compose_answer, compose_withdrawal
+from duma.questions import (
+    Answer,
+    Draft,
+    Question,
+    Status,
+    Summary,
+    Withdrawal,
+    check_question,
+    compose_answer,
+    compose_withdrawal,
+)
 from duma.store import Store
 
 T = TypeVar("T")
@@ -82,7 +92,7 @@ class Inbox:
 
     def withdraw(self, agent_id: str, id: str, reason: str = "") -> None:
         """Does nothing if an answer, or another withdrawal, came first."""
-        if self._own_question(agent_id, id).status is Status.PENDING:
+        if self.own_question(agent_id, id).status is Status.PENDING:
             self.store.withdraw(id, compose_withdrawal(reason, time.time()))
             self.unanswered -= 1
             self.announce(id)
@@ -97,30 +107,34 @@ class Inbox:
 
     def announce(self, id: str) -> None:
         """Tells listeners and waiting agents to look at this question again."""
-        self._news.set()
-        self._news.clear()
+        self.wake_waiters()
         self.events.publish(Changed(self.summary(id)))
 
+    def outcome(self, id: str) -> Answer | Withdrawal | None:
+        """How the question ended. An answer counts only once it is complete."""
+        if self.summary(id).status.for_agents is Status.PENDING:
+            return None
+        return self.store.answer(id) or self.store.withdrawal(id)
+
+    async def outcome_for(self, agent_id: str, id: str, wait_seconds: float) -> Answer | Withdrawal | None:
+        """How one of the agent's own questions ended, or None if it does not end in time."""
+        self.own_question(agent_id, id)
+        return await self.wait_for(lambda: self.outcome(id), wait_seconds)
+
     async def answer_for(self, agent_id: str, id: str, wait_seconds: float) -> Answer | None:
-        """The complete answer to one of the agent's own questions, or None if it does not come in time."""
+        outcome = await self.outcome_for(agent_id, id, wait_seconds)
+        return outcome if isinstance(outcome, Answer) else None
 
-        def look() -> Answer | None:
-            question = self._own_question(agent_id, id)
-            return None if question.status.for_agents is Status.PENDING else self.store.answer(id)
-
-        return await self._wait_for(look, wait_seconds)
-
-    async def uncollected(self, agent_id: str, wait_seconds: float) -> Question | None:
-        """The agent's oldest question whose answer it has not retrieved."""
-        id = await self._wait_for(lambda: self.store.oldest_of(agent_id, Status.ANSWERED), wait_seconds)
-        return self.question(id) if id else None
+    def wake_waiters(self) -> None:
+        self._news.set()
+        self._news.clear()
 
     def release_waiters(self) -> None:
         """Ends every wait, now and from now on, so that the server can stop."""
         self._closing = True
         self._news.set()
 
-    def _own_question(self, agent_id: str, id: str) -> Summary:
+    def own_question(self, agent_id: str, id: str) -> Summary:
         question = self.store.summary(id)
         if question is None or question.agent_id != agent_id:
             raise NotFound(
@@ -129,7 +143,8 @@ class Inbox:
             )
         return question
 
-    async def _wait_for(self, look: Callable[[], T | None], seconds: float) -> T | None:
+    async def wait_for(self, look: Callable[[], T | None], seconds: float) -> T | None:
+        """Looks now and after each change, until `look` finds something or the time is up."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while (found := look()) is None and not self._closing:

@@ -77,7 +77,6 @@ MIGRATIONS: Final = {
     ALTER TABLE new_questions RENAME TO questions;
     CREATE INDEX questions_in_list_order ON questions (tier, number DESC);
     CREATE INDEX questions_by_agent ON questions (agent_id, status);
-    CREATE INDEX questions_by_agent_in_order ON questions (agent_id);
     CREATE INDEX questions_by_status ON questions (status);
     CREATE INDEX questions_by_fingerprint ON questions (fingerprint, status);
 
@@ -90,6 +89,10 @@ MIGRATIONS: Final = {
 }
 
 
+class TooNew(sqlite3.DatabaseError):
+    """The database was written by a newer Duma."""
+
+
 def migrate(db: sqlite3.Connection) -> None:
     """Call this before turning foreign keys on, as they forbid dropping a table in order to rebuild it."""
     db.create_function(
@@ -99,7 +102,7 @@ def migrate(db: sqlite3.Connection) -> None:
     )
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > max(MIGRATIONS):
-        raise sqlite3.DatabaseError("it was written by a newer Duma")
+        raise TooNew
     for number, script in MIGRATIONS.items():
         if number > version:
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")

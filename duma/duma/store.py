@@ -10,9 +10,11 @@ from typing import Any, Final
 from msgspec.structs import asdict
 
 from duma.errors import Unavailable
-from duma.migrations import migrate
+from duma.home import DISK_FULL, is_full
+from duma.migrations import TooNew, migrate
 from duma.questions import Answer, Draft, Question, Status, Summary, Withdrawal, fingerprint_of, preview_of
 
+_BATCH: Final = 50
 _MAX_REPEATS: Final = 100
 _ALIKE: Final = (
     "SELECT other.id FROM questions AS it JOIN questions AS other USING (fingerprint)"
@@ -31,9 +33,7 @@ class Store:
             migrate(self._db)
             self._db.execute("PRAGMA foreign_keys = ON")
         except sqlite3.Error as error:
-            raise Unavailable(
-                f"Cannot open {path}: {error}. Upgrade Duma, restore a backup, or move the file away to start afresh."
-            ) from None
+            raise Unavailable(f"Cannot open {path}: {_cause_and_remedy(error, path)}") from None
 
     def close(self) -> None:
         self._db.close()
@@ -183,13 +183,26 @@ class Store:
     def ids(self, status: Status) -> list[str]:
         return self._texts("SELECT id FROM questions WHERE status = ? ORDER BY number", status)
 
-    def oldest_of(self, agent_id: str, status: Status) -> str | None:
-        sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT 1"
-        return self._text(sql, agent_id, status)
+    def oldest_of(self, agent_id: str, status: Status, limit: int) -> list[str]:
+        sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT ?"
+        return self._texts(sql, agent_id, status, limit)
 
-    def asked_by(self, agent_id: str, statuses: Sequence[Status]) -> list[Summary]:
-        marks = ", ".join("?" * len(statuses))
-        return self._summaries(f"agent_id = ? AND status IN ({marks}) ORDER BY number", agent_id, *statuses)
+    def asked_by(
+        self, agent_id: str, statuses: Sequence[Status], limit: int | None = None
+    ) -> Iterator[list[tuple[str, str, str]]]:
+        """Ids, titles and statuses, in short batches: the newest batch first, and oldest first within each.
+
+        Each batch is a query of its own, so the store is free between them.
+        """
+        # With one SELECT for each status, SQLite merges runs of the index and sorts nothing.
+        one_status = "SELECT id, title, status, number FROM questions WHERE agent_id = ? AND status = ? AND number < ?"
+        sql = f"{' UNION ALL '.join([one_status] * len(statuses))} ORDER BY number DESC LIMIT ?"
+        before, left = self.total() + 1, limit or self.total()
+        while rows := self._rows(
+            sql, *(value for status in statuses for value in (agent_id, status, before)), min(left, _BATCH)
+        ):
+            yield [row[:3] for row in reversed(rows)]
+            before, left = rows[-1][3], left - len(rows)
 
     def asked_after(self, total: int) -> list[Summary]:
         """The questions that have come since there were this many."""
@@ -229,4 +242,18 @@ class Store:
             with self._db:
                 yield self._db
         except sqlite3.Error as error:
-            raise Unavailable(f"Cannot use {self._path}: {error}. Check the disk, then try again.") from None
+            raise Unavailable(f"Cannot use {self._path}: {_cause_and_remedy(error, self._path)}") from None
+
+
+def _cause_and_remedy(error: sqlite3.Error, path: Path) -> str:
+    if isinstance(error, TooNew):
+        return "it was written by a newer Duma. Upgrade Duma."
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return f"{error}. Quit, then restore a backup, or move the file away to start afresh."
+    if code == sqlite3.SQLITE_BUSY:
+        return "another program has locked it. Close that program, then try again."
+    # With no room for its side files, SQLite reports only an I/O error, or a file that it cannot open.
+    if code == sqlite3.SQLITE_FULL or is_full(path.parent):
+        return DISK_FULL
+    return f"{error}. Check that the disk is not full, over quota or read-only, then try again."

@@ -2,39 +2,53 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, Final
 
 from duma.client import Client
 from duma.errors import Unavailable
-from duma.questions import MAX_WAIT_SECONDS, check_agent_id
+from duma.questions import MAX_WAIT_SECONDS, Status, check_agent_id
 from duma.terminal import as_json_line
 
 log = logging.getLogger(__name__)
 
 _RECONNECT_SECONDS: Final = 0.5
 
+# Waits at most so many seconds, and gives an empty result if nothing came.
+Look = Callable[[float], Awaitable[dict[str, Any]]]
 
-async def print_next_answer(port: int, agent_id: str, mark_retrieved: bool) -> None:
+
+async def print_next_answer(port: int, agent_id: str, mark_retrieved: bool, question_id: str | None = None) -> None:
     check_agent_id(agent_id)
     async with Client(port) as client:
+        look: Look = partial(client.uncollected, agent_id, claim=mark_retrieved)
+        if question_id is not None:
+            look = partial(client.outcome, agent_id, question_id, claim=mark_retrieved)
         # The first look may fail: waiting for ever at the wrong port would help nobody.
-        answer = await client.uncollected(agent_id, 0) or await _wait_through_restarts(client, agent_id)
+        if not (outcome := await look(0)):
+            log.info("Waiting for an answer.")
+            outcome = await wait_through_restarts(
+                look, lambda: log.info("Duma has gone away. Waiting for it to come back.")
+            )
         # Printed before it is marked, so that an answer that reached nobody stays uncollected.
-        print(as_json_line(answer), flush=True)
-        if mark_retrieved:
-            await client.mark_retrieved(answer["question_id"])
+        print(as_json_line(outcome), flush=True)
+        if mark_retrieved and outcome["status"] == Status.ANSWERED:
+            try:
+                await client.mark_retrieved(outcome["question_id"])
+            except Unavailable as error:
+                log.warning("This answer still shows as uncollected. %s", error)
 
 
-async def _wait_through_restarts(client: Client, agent_id: str) -> dict[str, Any]:
-    log.info("Waiting for an answer.")
+async def wait_through_restarts(look: Look, on_gone: Callable[[], None] = lambda: None) -> dict[str, Any]:
     away = False
     while True:
         try:
-            if answer := await client.uncollected(agent_id, MAX_WAIT_SECONDS):
-                return answer
+            if found := await look(MAX_WAIT_SECONDS):
+                return found
             away = False
         except Unavailable:
             if not away:
-                log.info("Duma has gone away. Waiting for it to come back.")
+                on_gone()
             away = True
             await asyncio.sleep(_RECONNECT_SECONDS)

@@ -24,6 +24,7 @@ PATIENCE = 120  # Seconds. Only a failing test, or a starved machine, ever uses 
 DUMA = str(Path(sys.executable).with_name("duma"))
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
 PENDING = {"status": "pending"}
+WITHDRAWN = {"status": "withdrawn"}
 FALLBACK = "user answered with voice input but transcription failed"
 
 
@@ -158,6 +159,9 @@ class Duma:
 
     def collect(self, question_id, agent="agent", **options):
         return self.call("get_response", agent_id=agent, question_id=question_id, **options)
+
+    def withdraw(self, question_id, agent="agent", **options):
+        return self.call("withdraw_question", agent_id=agent, question_id=question_id, **options)
 
     def await_answer(self, question_id, agent="agent"):
         return self.collect(question_id, agent, wait_seconds=50)

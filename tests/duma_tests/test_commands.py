@@ -88,12 +88,13 @@ def test_wait_fails_at_once_without_duma(duma, service):
 def test_connect_prints_settings_for_the_configured_port(home):
     home.mkdir()
     (home / "config.json").write_text('{"DUMA_PORT": 4321}')
-    text, url = run_duma(home, "connect").stdout, "http://127.0.0.1:4321/mcp"
-    assert f"claude mcp add --transport http --scope user duma {url}\n" in text
-    assert f"codex mcp add duma --url {url}\n" in text
-    cursor, desktop = (json.loads(block)["mcpServers"]["duma"] for block in re.findall(r"(?ms)^    \{.*?^    \}", text))
-    assert cursor == {"url": url}
-    assert desktop == {"command": DUMA, "args": ["stdio", "--port", "4321"]}
+    text = run_duma(home, "connect").stdout
+    assert f"claude mcp add --scope user duma -- {DUMA} stdio --port 4321\n" in text
+    assert f"codex mcp add duma -- {DUMA} stdio --port 4321\n" in text
+    assert "http://127.0.0.1:4321/mcp" in text
+    claude, cursor, desktop = map(json.loads, re.findall(r"(?ms)^    \{.*?^    \}", text))
+    assert claude["hooks"]["PostToolUse"][0]["hooks"][0]["command"] == f"{DUMA} hook --port 4321"
+    assert cursor == desktop == {"mcpServers": {"duma": {"command": DUMA, "args": ["stdio", "--port", "4321"]}}}
 
     (home / "config.json").write_text('{"DUMA_PORT": 4321')
     assert "config.json is not valid JSON at line 1" in complaint(run_duma(home, "connect"))

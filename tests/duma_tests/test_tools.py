@@ -4,14 +4,25 @@ import asyncio
 import json
 import re
 import socket
+import sqlite3
 import uuid
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from duma.client import Client as BridgeClient
-from tests.duma_tests.harness import DUMA, MCP_HEADERS, PATIENCE, PENDING, answered, environment, tool_call, until
+from tests.duma_tests.harness import (
+    DUMA,
+    MCP_HEADERS,
+    PATIENCE,
+    PENDING,
+    WITHDRAWN,
+    answered,
+    environment,
+    tool_call,
+    until,
+)
 
 QUESTION = {"agent_id": "agent", "question_short_description": "Which one?", "question_body": "Context."}
 
@@ -55,7 +66,17 @@ async def begin_waiting(duma, agent, question_id):
 async def test_the_tools(duma, transport, mode):
     """The checks share one connection, as starting a bridge takes seconds."""
     async with connected(duma, transport, mode) as agent:
-        for check in [schemas, lifecycle, sloppy_arguments, limits, wrong_ids, waiting]:
+        for check in [
+            schemas,
+            lifecycle,
+            sloppy_arguments,
+            limits,
+            wrong_ids,
+            waiting,
+            withdrawing,
+            short_lists,
+            long_lists,
+        ]:
             await check(duma, agent)
 
 
@@ -64,6 +85,7 @@ async def schemas(duma, agent):
     assert {name: tool.input_schema["required"] for name, tool in tools.items()} == {
         "ask_question": ["agent_id", "question_short_description", "question_body"],
         "get_response": ["agent_id", "question_id"],
+        "withdraw_question": ["agent_id", "question_id"],
         "list_my_pending_questions": ["agent_id"],
         "list_all_my_questions": ["agent_id"],
     }
@@ -77,9 +99,17 @@ async def schemas(duma, agent):
         "high_priority": {"type": "boolean", "default": False},
         "question_id": {"type": "string"},
         "mark_retrieved": {"type": "boolean", "default": True},
-        "wait_seconds": {"type": "number", "minimum": 0, "maximum": 50, "default": 0},
+        "wait_seconds": {"type": "number", "minimum": 0, "default": 0},
+        "reason": {"type": "string", "default": ""},
+        "status": {
+            "type": "string",
+            "enum": ["all", "pending", "answered", "retrieved", "withdrawn"],
+            "default": "all",
+        },
+        "limit": {"type": "integer", "minimum": 0, "default": 0},
     }
-    assert [tool.output_schema for tool in tools.values()] == [None] * 4
+    assert f"{DUMA} wait AGENT_ID --question QUESTION_ID --port {duma.port}" in tools["ask_question"].description
+    assert [tool.output_schema for tool in tools.values()] == [None] * 5
 
 
 async def lifecycle(duma, agent):
@@ -150,8 +180,11 @@ async def limits(duma, agent):
         assert name in message and complaint in message
     assert "question_body" in await agent.error("ask_question", agent_id="a", question_short_description="b")
     assert "the limit is 200" in await agent.error("list_all_my_questions", agent_id="x" * 201)
-    message = await agent.error("get_response", agent_id="a", question_id="b", wait_seconds=51)
-    assert "wait_seconds" in message and "50" in message
+    message = await agent.error("get_response", agent_id="a", question_id="b", wait_seconds=-1)
+    assert "wait_seconds" in message
+    assert "wait_seconds" in await agent.error("get_response", agent_id="a", question_id="b", wait_seconds="nan")
+    assert "limit" in await agent.error("list_all_my_questions", agent_id="a", limit=-1)
+    assert "'withdrawn'" in await agent.error("list_all_my_questions", agent_id="a", status="done")
     assert duma.request("GET", "/healthz").json()["questions"] == stored
 
 
@@ -166,6 +199,8 @@ async def wrong_ids(duma, agent):
     ]:
         message = await agent.error("get_response", agent_id=agent_id, question_id=question_id, wait_seconds=50)
         assert "has asked no question" in message
+        assert await agent.error("withdraw_question", agent_id=agent_id, question_id=question_id) == message
+    assert duma.question(unanswered)["status"] == "pending"
     assert duma.question(id)["status"] == "answered"
     assert "Unknown tool" in await agent.error("delete_question")
 
@@ -178,6 +213,76 @@ async def waiting(duma, agent):
     duma.answer(id, text="this one")
     assert await asyncio.wait_for(wait, PATIENCE) == answered(text="this one")
     assert duma.question(id)["status"] == "retrieved"
+
+
+async def withdrawing(duma, agent):
+    id, late = await agent.ask(), await agent.ask()
+    ids = {"agent_id": "agent", "question_id": id}
+    unanswered = duma.request("GET", "/api/questions").json()["unanswered"]
+    assert "the limit is 2,000" in await agent.error("withdraw_question", **ids, reason="x" * 2_001)
+    wait = await begin_waiting(duma, agent, id)
+    for reason in "Found it in the docs.", None:
+        assert await agent.call("withdraw_question", **ids, reason=reason) == WITHDRAWN
+    assert await wait == await agent.call("get_response", **ids) == WITHDRAWN
+    assert duma.question(id)["withdrawal"]["reason"] == "Found it in the docs."
+    assert id not in str(await agent.call("list_my_pending_questions", agent_id="agent"))
+    assert duma.request("GET", "/api/questions").json()["unanswered"] == unanswered - 1
+
+    duma.answer(late, text="first")
+    assert await agent.call("withdraw_question", agent_id="agent", question_id=late) == answered(text="first")
+    assert duma.question(late)["status"] == "retrieved"
+
+
+async def short_lists(duma, agent):
+    me = {"agent_id": "lister"}
+    ids = old, withdrawn, uncollected, collected, new = [await agent.ask(**me) for _ in range(5)]
+    await agent.call("withdraw_question", **me, question_id=withdrawn)
+    duma.answer(uncollected, text="yes")
+    duma.answer(collected, text="yes")
+    duma.collect(collected, "lister")
+    for options, expected in [
+        ({"status": None, "limit": None}, ids),
+        ({"limit": 10**30}, ids),
+        ({"limit": "2"}, [collected, new]),
+        ({"status": "pending"}, [old, new]),
+        ({"status": "pending", "limit": 1}, [new]),
+        ({"status": "answered"}, [uncollected]),
+        ({"status": "retrieved"}, [collected]),
+        ({"status": "withdrawn", "limit": 1}, [withdrawn]),
+    ]:
+        listed = (await agent.call("list_all_my_questions", **me, **options))["questions"]
+        assert [question["question_id"] for question in listed] == expected
+        assert options.get("status") in (None, *(question["status"] for question in listed))
+
+
+async def long_lists(duma, agent):
+    """These go round the SDK's encoder, and must come out the same."""
+    rows = [
+        {"question_id": f"{number:032x}", "short_description": f'"{number}" \\ \n\0 ű🙂', "status": status}
+        for number, status in enumerate(["pending", "retrieved", "withdrawn"] * 400)
+    ]
+    with closing(sqlite3.connect(duma.home / "duma.db")) as db, db:
+        db.executemany(
+            "INSERT INTO questions (id, title, status, agent_id, high_priority, asked_at, preview, options, body)"
+            " VALUES (:question_id, :short_description, :status, 'busy', 0, 0, '', '[]', '')",
+            rows,
+        )
+    for limit in 0, 50, 51, 100, 777:
+        assert await agent.call("list_all_my_questions", agent_id="busy", limit=limit) == {"questions": rows[-limit:]}
+    assert await agent.call("list_my_pending_questions", agent_id="busy") == {"questions": rows[::3]}
+
+
+def test_a_longer_wait_than_the_limit_waits_the_limit(duma, monkeypatch):
+    monkeypatch.setattr("duma.server.tools.MAX_WAIT_SECONDS", 0.05)
+    assert duma.collect(duma.ask(), wait_seconds=3600) == PENDING
+
+
+@pytest.mark.parametrize("accept", [None, ""])
+def test_a_call_with_no_accept_header_is_served(duma, accept):
+    del duma.http.headers["Accept"]
+    call = tool_call("get_response", agent_id="agent", question_id=duma.ask())
+    reply = duma.request("POST", "/mcp", json=call, headers={} if accept is None else {"Accept": accept})
+    assert reply.json()["result"]["structuredContent"] == PENDING
 
 
 @pytest.mark.parametrize(("transport", "mode"), [("http", "auto"), ("stdio", "legacy")])
@@ -253,8 +358,8 @@ def test_an_old_session_id_works_after_a_restart(duma):
     assert reply.json()["result"]["structuredContent"] == PENDING
 
 
-async def test_the_bridge_leaves_a_huge_number_for_the_server_to_refuse(duma):
-    arguments = json.loads('{"agent_id": "a", "question_id": "b", "wait_seconds": 1e999}')
+async def test_the_bridge_leaves_a_huge_number_for_the_server_to_judge(duma):
+    arguments = json.loads('{"agent_id": "a", "question_id": "b", "wait_seconds": -1e999}')
     async with BridgeClient(duma.port) as client:
         result = await client.call_tool("get_response", arguments)
     assert result["isError"] and "wait_seconds" in result["content"][0]["text"]
@@ -263,7 +368,7 @@ async def test_the_bridge_leaves_a_huge_number_for_the_server_to_refuse(duma):
 async def test_the_bridge_may_start_before_duma_and_outlive_it(duma):
     duma.stop()
     async with connected(duma, "stdio", "legacy") as agent:
-        assert len((await agent.client.list_tools()).tools) == 4
+        assert len((await agent.client.list_tools()).tools) == 5
         assert "Duma is not running" in await agent.error("ask_question", **QUESTION)
         duma.start()
         id = await agent.ask()

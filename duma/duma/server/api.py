@@ -1,4 +1,4 @@
-"""The REST API behind the page and `duma wait`. It has no way to create a question."""
+"""The REST API behind the page. It has no way to create a question."""
 
 from typing import Annotated
 
@@ -7,10 +7,9 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 from starlette.routing import Route
 
-from duma.errors import Conflict
 from duma.events import Focus
 from duma.inbox import Inbox
-from duma.questions import MAX_WAIT_SECONDS, Draft, Status, check_agent_id
+from duma.questions import Draft, Status
 from duma.server.json_routes import as_json, read_body, read_query
 from duma.voice.recorder import Recorder
 
@@ -23,11 +22,6 @@ class _Page(Struct):
 class _Response(Struct):
     selected_options: list[str] | None = None
     text_response: str | None = None
-
-
-class _Wait(Struct):
-    agent_id: str
-    wait_seconds: Annotated[float, Meta(ge=0, le=MAX_WAIT_SECONDS)] = 0
 
 
 class Api:
@@ -44,8 +38,6 @@ class Api:
             ("GET", "/api/questions/{id}", self.show_question),
             ("PUT", "/api/questions/{id}/draft", self.save_draft),
             ("POST", "/api/questions/{id}/response", self.respond),
-            ("POST", "/api/questions/{id}/retrieved", self.mark_retrieved),
-            ("GET", "/api/uncollected", self.uncollected),
             ("POST", "/api/focus", self.focus),
         ]
         return [Route(path, as_json(handler), methods=[method]) for method, path, handler in table]
@@ -76,24 +68,6 @@ class Api:
         id, response = request.path_params["id"], await read_body(request, _Response)
         voice_language = await self._recorder.hand_over(id)
         self._inbox.respond(id, response.selected_options or [], response.text_response, voice_language)
-
-    async def mark_retrieved(self, request: Request) -> None:
-        question = self._inbox.summary(request.path_params["id"])
-        if question.status.for_agents is Status.PENDING:
-            raise Conflict("This question has no answer to retrieve yet.")
-        self._inbox.mark_retrieved(question.id)
-
-    async def uncollected(self, request: Request) -> object:
-        wait = read_query(request, _Wait)
-        check_agent_id(wait.agent_id)
-        question = await self._inbox.uncollected(wait.agent_id, wait.wait_seconds)
-        if question is None or question.answer is None:
-            return None
-        return {
-            "question_id": question.id,
-            "short_description": question.title,
-            **question.answer.for_agents(),
-        }
 
     async def focus(self, request: Request) -> None:
         self._inbox.events.publish(Focus())

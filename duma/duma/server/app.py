@@ -13,12 +13,16 @@ from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
 from duma import STATIC
+from duma.delivery import Delivery
 from duma.inbox import Inbox
+from duma.server.accept import DefaultAccept
 from duma.server.api import Api
 from duma.server.feed import feed
 from duma.server.guard import LocalOnly
+from duma.server.long_lists import LongLists
 from duma.server.tools import InboxTools
 from duma.server.voice_api import VoiceApi
+from duma.server.wait_api import WaitApi
 from duma.settings import Settings
 from duma.voice.recorder import Recorder
 from duma.voice.recordings import Recordings
@@ -28,7 +32,8 @@ from duma.voice.transcriber import Transcriber
 def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starlette:
     recorder = Recorder(inbox, recordings, settings)
     transcriber = Transcriber(inbox, recordings, settings)
-    tools = InboxTools(inbox)
+    delivery = Delivery(inbox)
+    tools = InboxTools(inbox, delivery, settings.port)
     mcp = tools.streamable_http_app(
         stateless_http=True,
         json_response=True,
@@ -52,8 +57,10 @@ def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starl
         *mcp.routes,
         *Api(inbox, recorder).routes(),
         *VoiceApi(inbox, recorder).routes(),
+        *WaitApi(inbox, delivery).routes(),
         WebSocketRoute("/api/events", events),
         Route("/", page),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(LocalOnly)], lifespan=lifespan)
+    middleware = [Middleware(LocalOnly), Middleware(DefaultAccept), Middleware(LongLists)]
+    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan)

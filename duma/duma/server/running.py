@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import uvicorn
@@ -46,7 +46,7 @@ def serving(settings: Settings, folder: Path | None = None) -> Iterator[Running]
         home.announce(port)
         with closing(Store(home.database)) as store:
             inbox = Inbox(store)
-            server = _Server(build_app(inbox, Recordings(home.audio), settings), inbox)
+            server = _Server(build_app(inbox, Recordings(home.audio), replace(settings, port=port)), inbox)
             with server.on_a_thread(listener) as loop:
                 yield Running(port, inbox, loop)
 

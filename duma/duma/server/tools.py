@@ -1,12 +1,13 @@
-"""The four MCP tools. Their docstrings are what agents read."""
+"""The MCP tools. Their docstrings are what agents read."""
 
 import inspect
 import json
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+import shlex
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -14,20 +15,27 @@ from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnno
 from pydantic import BeforeValidator, Field
 from starlette.requests import Request
 
+from duma.delivery import Delivery
 from duma.errors import DumaError
+from duma.executable import own_command
 from duma.inbox import Inbox
-from duma.questions import MAX_OPTIONS, MAX_WAIT_SECONDS, Status, check_agent_id
+from duma.questions import MAX_OPTIONS, MAX_WAIT_SECONDS, Answer, Status, check_agent_id
 from duma.server.callers import Callers
+from duma.server.long_lists import gather_list
 
 _INSTRUCTIONS: Final = (
     "Duma is your user's inbox. Post a question with ask_question, go on with whatever does not depend on it,"
     " and collect the answer later with get_response. An answer may take minutes or hours."
+    " Before you end your turn with a question open, see ask_question for how to be woken by its answer."
 )
 
 
 @dataclass(frozen=True)
 class _Services:
+    """What the tools work with."""
+
     inbox: Inbox
+    delivery: Delivery
     callers: Callers
 
 
@@ -46,6 +54,7 @@ AgentId = Annotated[
         " as in 'webshop/checkout-refactor', so that the user knows who is asking."
     ),
 ]
+QuestionId = Annotated[str, Field(description="The id that ask_question returned.")]
 
 
 async def ask_question(
@@ -71,6 +80,13 @@ async def ask_question(
 
     The user answers when it suits them, by ticking options, typing or speaking. Go on with whatever
     does not depend on the answer, and look again later with get_response. Do not ask twice.
+    If you no longer need the answer, call withdraw_question.
+
+    To be woken by the answer after your turn ends: in Claude Code with Duma's hook, just end your turn,
+    and you will be told when to call get_response. Otherwise, or if unsure, start this as a background
+    job, which prints the answer and exits when there is one:
+    WAIT_COMMAND
+    If a finished job cannot wake you, keep calling get_response with wait_seconds 50 instead.
     """
     id = _services(call).inbox.ask(agent_id, question_short_description, question_body, proposed_answers, high_priority)
     return _result({"question_id": id})
@@ -79,13 +95,16 @@ async def ask_question(
 async def get_response(
     call: Call,
     agent_id: AgentId,
-    question_id: Annotated[str, Field(description="The id that ask_question returned.")],
+    question_id: QuestionId,
     mark_retrieved: Annotated[
         bool, Field(description="Show the user that you have collected the answer."), _blank_means(True)
     ] = True,
     wait_seconds: Annotated[
         float,
-        Field(ge=0, le=MAX_WAIT_SECONDS, description="How long to wait for it, if you have nothing else to do."),
+        Field(
+            ge=0,
+            description=f"How long to wait, if you have nothing else to do. Capped at {MAX_WAIT_SECONDS}.",
+        ),
         _blank_means(0),
     ] = 0,
 ) -> CallToolResult:
@@ -93,15 +112,26 @@ async def get_response(
 
     Returns {"status": "pending"}: go on working, and look again later. Or returns {"status": "answered",
     "selected_options", "text_response", "voice_transcript"}, where the last two may be null. Read all
-    three, as the user may qualify an option in text or speech.
+    three, as the user may qualify an option in text or speech. A question that you withdrew gives
+    {"status": "withdrawn"}. To be woken instead of looking again, see ask_question.
     """
-    services = _services(call)
+    return await _collect(call, agent_id, question_id, mark_retrieved, min(wait_seconds, MAX_WAIT_SECONDS))
+
+
+async def withdraw_question(
+    call: Call,
+    agent_id: AgentId,
+    question_id: QuestionId,
+    reason: Annotated[str, Field(description="Why, in a sentence, for the user to read."), _blank_means("")] = "",
+) -> CallToolResult:
+    """Take back a question whose answer you no longer need, so that the user spends no time on it.
+
+    Returns {"status": "withdrawn"}. If the user answered first, it returns what get_response would:
+    their answer, which you should read, or {"status": "pending"} while their speech is transcribed.
+    """
     check_agent_id(agent_id)
-    with services.callers.track(call.request_context) as caller:
-        answer = await services.inbox.answer_for(agent_id, question_id, wait_seconds)
-        if answer and mark_retrieved and await caller.is_listening():
-            services.inbox.mark_retrieved(question_id)
-    return _result(answer.for_agents() if answer else {"status": Status.PENDING})
+    _services(call).inbox.withdraw(agent_id, question_id, reason)
+    return await _collect(call, agent_id, question_id, mark_retrieved=True, wait_seconds=0)
 
 
 async def list_my_pending_questions(call: Call, agent_id: AgentId) -> CallToolResult:
@@ -109,29 +139,49 @@ async def list_my_pending_questions(call: Call, agent_id: AgentId) -> CallToolRe
 
     Returns {"questions": [{"question_id", "short_description", "status"}]}. Go on working while they wait.
     """
-    return _listing(call, agent_id, [status for status in Status if status.for_agents is Status.PENDING])
+    return await list_all_my_questions(call, agent_id, "pending")
 
 
-async def list_all_my_questions(call: Call, agent_id: AgentId) -> CallToolResult:
-    """List every question that you have asked, oldest first. Use it to recover ids that you have lost.
+async def list_all_my_questions(
+    call: Call,
+    agent_id: AgentId,
+    status: Annotated[
+        Literal["all", "pending", "answered", "retrieved", "withdrawn"],
+        Field(description="List only the questions with this status."),
+        _blank_means("all"),
+    ] = "all",
+    limit: Annotated[
+        int, Field(ge=0, description="List only the newest this many. 0 means no limit."), _blank_means(0)
+    ] = 0,
+) -> CallToolResult:
+    """List the questions that you have asked, oldest first. Use it to recover ids that you have lost.
 
     Returns {"questions": [{"question_id", "short_description", "status"}]}. The status is "pending",
-    "answered" (collect it with get_response) or "retrieved".
+    "answered" (collect it with get_response), "retrieved" or "withdrawn". The whole list can be long,
+    so give a status or a limit.
     """
-    return _listing(call, agent_id, list(Status))
-
-
-def _listing(call: Call, agent_id: str, statuses: Sequence[Status]) -> CallToolResult:
     check_agent_id(agent_id)
-    questions = [
-        {
-            "question_id": question.id,
-            "short_description": question.title,
-            "status": question.status.for_agents,
-        }
-        for question in _services(call).inbox.store.asked_by(agent_id, statuses)
-    ]
-    return _result({"questions": questions})
+    shown_as = {each: each.for_agents.value for each in Status if status in ("all", each.for_agents)}
+    batches = (
+        [
+            {"question_id": id, "short_description": title, "status": shown_as[Status(stored)]}
+            for id, title, stored in batch
+        ]
+        for batch in _services(call).inbox.store.asked_by(agent_id, list(shown_as), limit)
+    )
+    assert call.request_context.request
+    return _result({"questions": await gather_list(call.request_context.request, batches)})
+
+
+async def _collect(call: Call, agent_id: str, id: str, mark_retrieved: bool, wait_seconds: float) -> CallToolResult:
+    services = _services(call)
+    check_agent_id(agent_id)
+    claim = services.delivery.claiming(id) if mark_retrieved else nullcontext()
+    with services.callers.track(call.request_context) as caller, claim:
+        outcome = await services.inbox.outcome_for(agent_id, id, wait_seconds)
+        if isinstance(outcome, Answer) and mark_retrieved and await caller.is_listening():
+            services.delivery.collect(id)
+    return _result(outcome.for_agents() if outcome else {"status": Status.PENDING})
 
 
 def _services(call: Call) -> _Services:
@@ -149,6 +199,7 @@ _WRITES: Final = ToolAnnotations(read_only_hint=False, destructive_hint=False, o
 _TOOLS: Final[dict[Callable[..., object], ToolAnnotations]] = {
     ask_question: _WRITES,
     get_response: _WRITES,
+    withdraw_question: _WRITES,
     list_my_pending_questions: _READS,
     list_all_my_questions: _READS,
 }
@@ -157,7 +208,7 @@ _TOOLS: Final[dict[Callable[..., object], ToolAnnotations]] = {
 class ToolServer(MCPServer[Any]):
     """Describes the tools. Subclasses say how a call is carried out."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, port: int, **options: Any) -> None:
         super().__init__(
             "duma",
             instructions=_INSTRUCTIONS,
@@ -166,19 +217,23 @@ class ToolServer(MCPServer[Any]):
             subscriptions=False,
             **options,
         )
+        wait = shlex.join([*own_command(), "wait", "AGENT_ID", "--question", "QUESTION_ID", "--port", str(port)])
         for tool, annotations in _TOOLS.items():
-            self.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations)
+            description = (inspect.getdoc(tool) or "").replace("WAIT_COMMAND", wait)
+            self.add_tool(tool, description=description, annotations=annotations)
 
 
 class InboxTools(ToolServer):
-    def __init__(self, inbox: Inbox) -> None:
-        services = _Services(inbox, Callers())
+    """Carries calls out on the inbox."""
+
+    def __init__(self, inbox: Inbox, delivery: Delivery, port: int) -> None:
+        services = _Services(inbox, delivery, Callers())
 
         @asynccontextmanager
         async def lifespan(_: object) -> AsyncIterator[_Services]:
             yield services
 
-        super().__init__(lifespan=lifespan, middleware=[services.callers])
+        super().__init__(port, lifespan=lifespan, middleware=[services.callers])
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
