@@ -13,10 +13,16 @@ from parley_shared.outcomes import Cause
 from parley_shared.timing import Timing
 
 RECONNECTING = "reconnecting"  # a stage of the CLI's own
+_NEVER_TAKEN = "The deadline passed while the relay was out of reach. Ask again."
+
+
+async def _either(one: asyncio.Task[object], other: asyncio.Task[object], seconds: float) -> None:
+    if not (one.done() or other.done()):
+        await asyncio.wait([one, other], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
 
 class Asking:
-    """Times are the wall clock's, which unlike the monotonic one runs on while a laptop sleeps."""
+    """One ask. Times are the wall clock's, which unlike the monotonic one runs on while a laptop sleeps."""
 
     def __init__(
         self,
@@ -51,7 +57,15 @@ class Asking:
         cancelled = asyncio.create_task(self._cancelled.wait())
         try:
             patience = self._timeout + self._timing.absence  # an ending in its last moment waits that long for us
-            await asyncio.wait([asking, cancelled], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            await _either(asking, cancelled, patience)
+            # The time may have gone by while this process was stopped. So read what has arrived, then ask again.
+            await _either(asking, cancelled, self._timing.redial)
+            if not (asking.done() or cancelled.done() or self._ending):
+                asking.cancel()
+                await asyncio.wait([asking])
+                self._outage = None
+                asking = asyncio.create_task(self._ask_until_ended())
+                await _either(asking, cancelled, min(self._timing.request, self._timing.absence))
             if cancelled.done() and self._socket and not self._ending:
                 await self._socket.send(wire.Cancel())
                 await asyncio.wait([asking], timeout=self._timing.acknowledge)
@@ -67,6 +81,7 @@ class Asking:
 
     async def _ask_until_ended(self) -> wire.Ended:
         while not self._cancelled.is_set():
+            tried_at = time.time()
             try:
                 return await self._converse()
             except wire.Malformed as error:
@@ -76,19 +91,22 @@ class Asking:
                 never_began = self._submissions == 0 or (
                     self._submissions == 1 and not self._contact and down.code >= 4_000
                 )
-                if down.final or never_began or not await self._wait_to_reconnect():
+                if down.final or never_began or not await self._wait_to_reconnect(tried_at):
                     return self._link_failure(down)
         return self._because(Cause.CANCELLED)
 
-    async def _wait_to_reconnect(self) -> bool:
+    async def _wait_to_reconnect(self, tried_at: float) -> bool:
         """False once the relay has been out of reach for so long that it has given the ask up."""
         if self._outage is None:
             self._outage = time.time(), backoff.delays(self._timing.redial)
             self._on_stage(RECONNECTING, self._contact)
         began, delays = self._outage
-        if time.time() > began + self._timing.absence:
+        if tried_at > began + self._timing.absence:
             return False
         await asyncio.sleep(next(delays))
+        timing = self._timing
+        if time.time() > tried_at + timing.request + timing.redial + timing.absence:
+            self._outage = None  # this machine was asleep, which says nothing about the relay
         return True
 
     async def _converse(self) -> wire.Ended:
@@ -99,6 +117,8 @@ class Asking:
                 while isinstance(frame := await socket.receive(wire.TO_ASKER), wire.Progress):
                     self._contact, self._outage = frame.contact, None
                     self._on_stage(frame.stage, frame.contact)
+                if frame.cause == Cause.ABANDONED and self._contact is None and time.time() > self._deadline:
+                    frame = self._because(Cause.TIMEOUT, _NEVER_TAKEN)
                 self._ending = frame
                 await socket.send(wire.Ack())
                 return frame

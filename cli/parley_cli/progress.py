@@ -14,6 +14,8 @@ from parley_shared.wire import Stage
 _WAITING_FOR: Final[dict[str, str]] = {
     Stage.OFFERING: "Delivering your question to {}",
     Stage.GATE_1: "Waiting for {} to press Run",
+    Stage.QUEUED: "Waiting for a turn in {}'s Discord DMs",
+    Stage.WAITING: "Waiting for {}'s agent to finish other questions",
     Stage.RUNNING: "{}'s agent is drafting a reply",
     Stage.GATE_2: "Waiting for {} to approve the reply",
     RECONNECTING: "Reconnecting to the relay",
@@ -21,6 +23,8 @@ _WAITING_FOR: Final[dict[str, str]] = {
 _WAITING_FOR_YOURSELF: Final[dict[str, str]] = _WAITING_FOR | {
     Stage.OFFERING: "Delivering your question to your own agent",
     Stage.GATE_1: "Waiting for you to press Run in Discord",
+    Stage.QUEUED: "Waiting for a turn in your Discord DMs",
+    Stage.WAITING: "Waiting for your agent to finish other questions",
     Stage.RUNNING: "Your agent is drafting a reply",
     Stage.GATE_2: "Waiting for you to approve the reply in Discord",
 }

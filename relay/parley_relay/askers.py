@@ -4,25 +4,34 @@ import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import Final
 
+from msgspec.structs import replace
+
+from parley_relay.asks.machine import digest
 from parley_relay.asks.registry import Registry, UnknownAsk
 from parley_relay.bus import BusDown, NoAnswer
 from parley_relay.bus import messages as bus
 from parley_relay.contacts import resolve
 from parley_relay.discord import cards
 from parley_relay.errors import OverLimit, Refusal, Unavailable
-from parley_relay.link import HangUp, Link, LinkClosed
+from parley_relay.link import STALLED, HangUp, Link, LinkClosed
 from parley_relay.membership import GUEST
 from parley_relay.rates import PerMinute
 from parley_relay.revocations import Revocations
-from parley_relay.rooms import is_online
+from parley_relay.rooms import is_surely_offline
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
 from parley_shared import limits, wire
 from parley_shared.outcomes import Cause
 
+# A connection can be told one of these while its ask ends otherwise, so its `ack` collects nothing.
+_NOT_THE_ASKS_ENDING: Final = (Cause.QUESTION_CHANGED, Cause.STORAGE_FAILED, Cause.BUS_DOWN)
+
 
 class Askers:
+    """Every asker's connection to this node. The ask itself may live on another."""
+
     def __init__(self, services: Services, registry: Registry, revocations: Revocations) -> None:
         self._services = services
         self._registry = registry
@@ -30,31 +39,34 @@ class Askers:
         self._rate = PerMinute(services.settings.asks_per_minute, "questions")
         self._sockets: Counter[str] = Counter()
 
-    async def host(self, link: Link, asker: Account) -> None:
+    async def host(self, link: Link, asker: Account, token: str) -> None:
         if self._sockets[asker.id] >= limits.SOCKETS_PER_ASKER:
             raise HangUp(
                 wire.Close.TOO_MANY_SOCKETS,
                 f"The limit is {limits.SOCKETS_PER_ASKER} asks connected at once.",
             )
         self._sockets[asker.id] += 1
+        opened_at = time.monotonic()
         try:
             ask = await link.opening(wire.FROM_ASKER, wire.Ask, self._services.timing.request)
             key = f"{asker.id}.{ask.id}"
-            if refused := await self._admit(key, asker, ask):
+            # The key of the ask's digests. The database has only a plain hash of the token, which does not give it.
+            watch = bus.Watch(key, ask.question, None, secret=digest(key, token))
+            if refused := await self._admit(watch, asker, ask, opened_at):
                 await link.send(refused)
             else:
-                await self._converse(link, key, ask.question)
+                await self._converse(link, watch)
         finally:
             self._sockets[asker.id] -= 1
             if not self._sockets[asker.id]:
                 del self._sockets[asker.id]
 
-    async def _admit(self, key: str, asker: Account, ask: wire.Ask) -> wire.Ended | None:
+    async def _admit(self, watch: bus.Watch, asker: Account, ask: wire.Ask, opened_at: float) -> wire.Ended | None:
         """Starts the ask unless it exists already. Gives its ending if it cannot start."""
-        contact = None
+        contact, steadiness = None, self._services.steadiness
         try:
             _check_question(ask)
-            if ask.resumed or await self._services.store.asks.get(key):
+            if ask.resumed or await self._services.store.asks.get(watch.key):
                 return None
             # Contact first: nobody else may learn from a presence or a limit that this person exists.
             contact = await self._recipient(asker, ask.to)
@@ -67,10 +79,16 @@ class Askers:
                     "With its invisible characters spelt out, the question passes the limit of "
                     f"{limits.MESSAGES_PER_CARD} Discord messages. Remove them, or shorten it."
                 )
-            if not await is_online(self._services, contact.id):
+            if await is_surely_offline(self._services, contact.id):
                 return wire.Ended.because(Cause.NO_RESPONDER, contact.username)
-            await self._registry.start(key, asker, contact, time.time() + ask.timeout)
+            if time.monotonic() - opened_at > self._services.timing.request and steadiness.just_stalled:
+                # Its asker may have given up on this node, and seen the ask through on another. It must not come back.
+                raise HangUp(wire.Close.TRY_AGAIN, STALLED)
+            question_digest = digest(watch.secret, ask.question)
+            await self._registry.start(watch.key, asker, contact, time.time() + ask.timeout, question_digest)
         except Refusal as refusal:
+            if isinstance(refusal, Unavailable) and steadiness.just_stalled:
+                raise HangUp(wire.Close.TRY_AGAIN, STALLED) from None
             return wire.Ended.because(Cause(refusal.code), contact.username if contact else None, refusal.message)
         return None
 
@@ -80,9 +98,9 @@ class Askers:
             raise Refusal(Cause.NOT_A_CONTACT, GUEST)
         return await resolve(store, asker, name, or_self=True)
 
-    async def _converse(self, link: Link, key: str, question: str) -> None:
-        told = asyncio.Event()
-        following = self._services.background.spawn(self._follow(link, key, question, told))
+    async def _converse(self, link: Link, watch: bus.Watch) -> None:
+        key, told = watch.key, asyncio.Event()
+        following = self._services.background.spawn(self._follow(link, watch, told))
         try:
             frame = await link.receive(wire.FROM_ASKER)
             if isinstance(frame, wire.Cancel):
@@ -99,31 +117,31 @@ class Askers:
         finally:
             following.cancel()
 
-    async def _follow(self, link: Link, key: str, question: str, told: asyncio.Event) -> None:
-        seen = None
-        while isinstance(view := await self._watch(key, question, seen), wire.Progress):
-            if view.stage != seen:
-                seen = view.stage
+    async def _follow(self, link: Link, watch: bus.Watch, told: asyncio.Event) -> None:
+        while isinstance(view := await self._watch(watch), wire.Progress):
+            if view.stage != watch.seen:
+                watch = replace(watch, seen=view.stage)
                 await link.send(view)
         if view.answer or view.reason:
             await self._revocations.check(link)  # these must not slip out in the second after a revocation
         await link.send(view)
-        told.set()
+        if view.cause not in _NOT_THE_ASKS_ENDING:
+            told.set()
         await asyncio.sleep(self._services.timing.grace)
         await link.close(wire.Close.TOO_SLOW, "No `ack` arrived.")
 
-    async def _watch(self, key: str, question: str, seen: str | None) -> bus.View:
+    async def _watch(self, watch: bus.Watch) -> bus.View:
         """Waits out a takeover, or a fault of the database or the bus, for the grace period."""
         loop, timing = asyncio.get_running_loop(), self._services.timing
         give_up_at = None
         while True:
             try:
-                return await self._registry.send(bus.Watch(key, question, seen), timing.poll + timing.acknowledge)
+                return await self._registry.send(watch, timing.poll + timing.acknowledge)
             except UnknownAsk:
                 return wire.Ended.because(Cause.ABANDONED)
             except (NoAnswer, Unavailable) as error:
                 give_up_at = give_up_at or loop.time() + timing.grace
-                if loop.time() > give_up_at:
+                if loop.time() > give_up_at and not self._services.steadiness.just_stalled:
                     fault = error if isinstance(error, Unavailable) else BusDown()
                     return wire.Ended.because(fault.cause, detail=fault.message)
                 await asyncio.sleep(timing.retry)
@@ -131,7 +149,7 @@ class Askers:
     async def _tell(self, request: bus.Cancel | bus.Collect) -> None:
         """If this is lost, the ask finds its asker gone a grace period later."""
         with suppress(UnknownAsk, NoAnswer, Unavailable):
-            await self._registry.send(request, self._services.timing.acknowledge)
+            await self._registry.insist(request, self._services.timing.acknowledge)
 
 
 def _check_question(ask: wire.Ask) -> None:

@@ -12,6 +12,8 @@ def node_address(node: str) -> str:
 
 
 class Lease:
+    """A node keeps its asks for as long as it keeps renewing this. A lone node needs none."""
+
     def __init__(self, nodes: NodeStore, seconds: float, *, alone: bool) -> None:
         self.node = secrets.token_hex(8)  # new with each run, so that a restart is a takeover like any other
         self.live = frozenset([self.node])

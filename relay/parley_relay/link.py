@@ -13,6 +13,7 @@ T = TypeVar("T")
 Opening = TypeVar("Opening", wire.Ask, wire.Hello)
 
 LOGGED_OUT = "This machine was logged out."
+STALLED = "The relay stalled. Try again."
 _ALREADY_CLOSED = (WebSocketDisconnect, RuntimeError, OSError)
 
 

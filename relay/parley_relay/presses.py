@@ -1,6 +1,7 @@
 """Answers every button press and modal submission, in time, whatever else is slow.
 
-An ask counts on the reply to a press to blank that message. Whenever the reply may not have done so, an edit does.
+The reply to a press blanks its message, which saves a request. An ask waits to hear that this reply went out in time,
+and edits the message itself if it does not.
 """
 
 import asyncio
@@ -9,14 +10,13 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Final
 
-from msgspec.structs import replace
-
 from parley_relay.asks.registry import Registry, UnknownAsk
-from parley_relay.bus import BusDown, NoAnswer
-from parley_relay.bus.messages import AskForReason, CardClosed, Pressed, Unmoved, Verdict
+from parley_relay.bus import NoAnswer
+from parley_relay.bus.messages import AskForReason, CardClosed, Pressed, Replied, Unmoved, Verdict
 from parley_relay.discord import messages, wording
+from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Press
-from parley_relay.discord.messages import Action, Json, Subject
+from parley_relay.discord.messages import Json, Subject
 from parley_relay.errors import StorageFailed, Unavailable
 from parley_relay.invites import Invites
 from parley_relay.services import Services
@@ -24,10 +24,11 @@ from parley_shared import limits
 
 _SURELY_IN_TIME: Final = 2.5  # of Discord's 3 s, counted from the press
 _LINES_REMEMBERED: Final = 1_000
-_LATER_LOOKS: Final = 12
 
 
 class Presses:
+    """Every press that reaches this node. The ask or invite behind it may live on another."""
+
     def __init__(self, services: Services, registry: Registry, invites: Invites) -> None:
         self._services = services
         self._registry = registry
@@ -38,9 +39,9 @@ class Presses:
         background = self._services.background
         deciding = background.spawn(self._decide(press))
         await asyncio.wait([deciding], timeout=self._services.timing.press)
-        background.spawn(self._refresh_name(press))
-        if not deciding.done() or (press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME):
-            background.spawn(self._close_by_edit(press, deciding))
+        late = press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME
+        # That task first runs after this one has written the reply.
+        background.spawn(self._follow_up(press, deciding, in_time=deciding.done() and not late))
         match deciding.result() if deciding.done() else Unmoved(wording.STILL_WORKING):
             case CardClosed(line):
                 return messages.blank_inline(line)
@@ -54,11 +55,8 @@ class Presses:
             return Unmoved(wording.REASON_TOO_LONG)
         try:
             return await self._put_to_its_card(press)
-        except (NoAnswer, BusDown):
-            self._services.background.spawn(self._look_again(press))
-        except Unavailable:
-            pass
-        return Unmoved(wording.NOT_RECORDED)
+        except (NoAnswer, Unavailable):
+            return Unmoved(wording.NOT_RECORDED)
 
     async def _put_to_its_card(self, press: Press) -> Verdict:
         verdict = None
@@ -66,7 +64,8 @@ class Presses:
             verdict = await self._invites.decide(press)
         else:
             with suppress(UnknownAsk):
-                verdict = await self._registry.send(Pressed(press.card.request, press), self._services.timing.delivery)
+                request = Pressed(press.card.request, press)
+                verdict = await self._registry.insist(request, self._services.timing.delivery)
         if isinstance(verdict, CardClosed):
             self._recent_lines[press.message] = verdict.line
             if len(self._recent_lines) > _LINES_REMEMBERED:
@@ -76,22 +75,22 @@ class Presses:
     async def _dead_card(self, press: Press) -> Verdict:
         """With the request forgotten, a card's owner is known only by whose DM it is in."""
         account = await self._services.store.accounts.get(press.person.id)
-        if account and account.dm_channel == press.channel and not press.already_blank:
-            return CardClosed(self._recent_lines.get(press.message, wording.DEAD_CARD))
-        return Unmoved(wording.DEAD_CARD)
+        if not account or account.dm_channel != press.channel or press.already_blank:
+            return Unmoved(wording.DEAD_CARD)
+        # A phone that has not refreshed still shows buttons on a closed card. Its line must not be overwritten.
+        try:
+            line = await self._services.messenger.closing_line_of(press.channel, press.message)
+        except DiscordError:
+            return Unmoved(wording.DEAD_CARD)
+        return CardClosed(line or self._recent_lines.get(press.message, wording.DEAD_CARD))
 
-    async def _close_by_edit(self, press: Press, deciding: Awaitable[Verdict]) -> None:
-        if isinstance(verdict := await deciding, CardClosed):
-            await self._services.messenger.blank(press.channel, press.message, verdict.line)
-
-    async def _look_again(self, press: Press) -> None:
-        """Another node may have taken the press, and its reply been lost. EXPLAIN asks without deciding."""
-        for _ in range(_LATER_LOOKS):
-            await asyncio.sleep(self._services.timing.poll)
-            with suppress(NoAnswer, Unavailable):
-                return await self._close_by_edit(press, self._put_to_its_card(replace(press, action=Action.EXPLAIN)))
-        return None
-
-    async def _refresh_name(self, press: Press) -> None:
+    async def _follow_up(self, press: Press, deciding: Awaitable[Verdict], *, in_time: bool) -> None:
+        verdict = await deciding
+        if isinstance(verdict, CardClosed) and verdict.by_ask:
+            with suppress(UnknownAsk, NoAnswer, Unavailable):
+                replied = Replied(press.card.request, press.message, blanked=in_time)
+                await self._registry.send(replied, self._services.timing.acknowledge)
         with suppress(StorageFailed):
             await self._services.store.accounts.refresh(press.person)
+        if isinstance(verdict, CardClosed) and not (verdict.by_ask or in_time):
+            await self._services.messenger.blank(press.channel, press.message, verdict.line)

@@ -6,17 +6,21 @@ from parley_relay.background import Background
 from parley_relay.bus import Bus
 from parley_relay.discord.messenger import Messenger
 from parley_relay.settings import Settings
+from parley_relay.steadiness import Steadiness
 from parley_relay.store import Store
 from parley_shared.timing import Timing
 
 
 @dataclass(frozen=True)
 class Services:
+    """One node's settings, and its ways to the database, the other nodes and Discord."""
+
     settings: Settings
     store: Store
     bus: Bus
     messenger: Messenger
     background: Background
+    steadiness: Steadiness
 
     @property
     def timing(self) -> Timing:

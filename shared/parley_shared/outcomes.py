@@ -32,6 +32,7 @@ class Cause(StrEnum):
     CANCELLED = "cancelled"
     ABANDONED = "abandoned"
     ANSWER_LOST = "answer_lost"
+    QUESTION_CHANGED = "question_changed"
     OVER_LIMIT = "over_limit"
     BAD_QUESTION = "bad_question"
     AMBIGUOUS_NAME = "ambiguous_name"

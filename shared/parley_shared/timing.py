@@ -43,6 +43,11 @@ class Timing(Struct, frozen=True):
         return self.grace + 1.5 * self.redial
 
     @property
+    def comeback(self) -> float:
+        """After an outage of the relay, even an idle responder has connected again within this."""
+        return self.backoff + self.acknowledge
+
+    @property
     def poll(self) -> float:
         """How long one long poll lasts: several fit into the grace period."""
         return self.grace / 6

@@ -43,7 +43,9 @@ class Ack(Frame, tag="ack", frozen=True):
 
 class Stage(StrEnum):
     OFFERING = "offering"
+    QUEUED = "queued"  # a card waits its turn in the owner's DM
     GATE_1 = "gate_1"
+    WAITING = "waiting"  # after Run, while the responder's other handlers finish
     RUNNING = "running"
     GATE_2 = "gate_2"
 
@@ -75,11 +77,13 @@ class Hello(Frame, tag="hello", frozen=True):
     displace: bool  # true until the process has been welcomed once
     holding: Annotated[tuple[AskKey, ...], Meta(max_length=1_000)] = ()
     standing_by: bool = False  # its last connection was closed with PLACE_TAKEN
+    can_fetch: bool = False  # it understands `fetch`
 
 
 class Accepted(Frame, tag="accepted", frozen=True):
     ask: AskKey
     confined: bool = False  # a promise: this responder will run this question in its sandbox, or not at all
+    waiting: bool = False  # after `run`: other handlers are in the way. A flag, as older relays refuse a new frame
 
 
 class Draft(Frame, tag="draft", frozen=True):
@@ -113,6 +117,12 @@ class Run(Frame, tag="run", frozen=True):
     ask: AskKey
 
 
+class Fetch(Frame, tag="fetch", frozen=True):
+    """Asks again for a draft that the responder has already sent. Unlike `run`, it never starts a handler."""
+
+    ask: AskKey
+
+
 class Drop(Frame, tag="drop", frozen=True):
     ask: AskKey
     cause: str | None = None  # how the ask ended, for the responder's log: a Cause, or a later relay's new word
@@ -121,6 +131,7 @@ class Drop(Frame, tag="drop", frozen=True):
 class Close(IntEnum):
     """Close codes. From 4000 to 4099 a client stops; after any other code it may try again."""
 
+    TRY_AGAIN = 1013
     BAD_FRAME = 4000
     UNAUTHORIZED = 4001
     UNSUPPORTED_VERSION = 4002
@@ -141,8 +152,8 @@ TO_ASKER: Final[msgspec.json.Decoder[Progress | Ended]] = msgspec.json.Decoder(P
 FROM_RESPONDER: Final[msgspec.json.Decoder[Hello | Accepted | Draft | Failed]] = msgspec.json.Decoder(
     Hello | Accepted | Draft | Failed
 )
-TO_RESPONDER: Final[msgspec.json.Decoder[Welcome | Offer | Run | Drop]] = msgspec.json.Decoder(
-    Welcome | Offer | Run | Drop
+TO_RESPONDER: Final[msgspec.json.Decoder[Welcome | Offer | Run | Fetch | Drop]] = msgspec.json.Decoder(
+    Welcome | Offer | Run | Fetch | Drop
 )
 
 

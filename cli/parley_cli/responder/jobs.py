@@ -18,6 +18,7 @@ Send = Callable[[wire.Frame], Awaitable[None]]
 
 _MOST_HELD: Final = 1_000
 _PAST_DEADLINE: Final = 2  # the relay ends an ask first; this is for when it cannot say so
+_DRAFT_KEPT: Final = 120  # past that: a draft approved at the last moment may be fetched after a restart
 
 _ENDINGS: Final[dict[str | None, str]] = {
     Cause.APPROVED: "you approved the reply",
@@ -30,6 +31,7 @@ _ENDINGS: Final[dict[str | None, str]] = {
     Cause.NO_RESPONDER: "this responder did not answer in time",
     Cause.RESPONDER_LEFT: "this responder was away for too long, or another took its place",
     Cause.UNDELIVERABLE: "Discord did not take its card",
+    Cause.QUESTION_CHANGED: "it came back changed",
     Cause.OVER_LIMIT: "it was over a limit",
     Cause.STORAGE_FAILED: "the relay had a fault",
     Cause.BUS_DOWN: "the relay had a fault",
@@ -37,15 +39,21 @@ _ENDINGS: Final[dict[str | None, str]] = {
 
 
 class _Job:
+    """One question, and its handler or draft if it has been run."""
+
     def __init__(self, offer: wire.Offer, expiry: asyncio.TimerHandle) -> None:
         self.offer = offer
         self.expiry = expiry
         self.confined = False
+        self.waiting = False  # for one of the other handlers to finish
+        self.send: Send | None = None  # to the link that last said `run`
         self.drafting: asyncio.Task[Result] | None = None
         self.replying: asyncio.Task[None] | None = None
 
 
 class Jobs:
+    """Keeps each question, and then its draft, until the relay drops it. They outlast any one connection."""
+
     def __init__(self, drafter: Drafter, confines: Callable[[], bool] = lambda: False) -> None:
         self._drafter = drafter
         self._confines = confines
@@ -69,7 +77,7 @@ class Jobs:
         if len(self._jobs) >= _MOST_HELD:
             return False
         log.info("%s has a question. Run or deny it in Discord.", offer.asker)
-        self._jobs[offer.ask] = job = _Job(offer, _at_deadline(offer, lambda: self.end(offer.ask, Cause.TIMEOUT)))
+        self._jobs[offer.ask] = job = _Job(offer, _at_deadline(offer, lambda: self._expire(offer.ask)))
         job.confined = self._confines()
         return True
 
@@ -81,12 +89,18 @@ class Jobs:
         if (job := self._jobs.get(key)) is None:
             return
         if job.drafting is None:
-            job.drafting = asyncio.create_task(self._draft(job.offer))
+            job.drafting = asyncio.create_task(self._draft(job))
             self._tasks.add(job.drafting)
             job.drafting.add_done_callback(self._tasks.discard)
         if job.replying:
             job.replying.cancel()
-        job.replying = asyncio.create_task(_reply(job.drafting, send))
+        job.send = send
+        job.replying = asyncio.create_task(_reply(job, job.drafting, send))
+
+    def fetch(self, key: str) -> Result:
+        """The draft that was made for this ask, if it is still here. Never starts a handler."""
+        job = self._jobs.get(key)
+        return (job and _result_of(job)) or wire.Failed(key, DraftFailure.INTERRUPTED)
 
     def end(self, key: str, cause: str | None) -> None:
         """Says how the ask ended, and forgets it."""
@@ -115,8 +129,19 @@ class Jobs:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _draft(self, offer: wire.Offer) -> Result:
+    def _expire(self, key: str) -> None:
+        job = self._jobs[key]
+        if isinstance(_result_of(job), wire.Draft):
+            job.expiry = asyncio.get_running_loop().call_later(_DRAFT_KEPT, self.end, key, None)
+        else:
+            self.end(key, Cause.TIMEOUT)
+
+    async def _draft(self, job: _Job) -> Result:
+        offer, job.waiting = job.offer, self._slots.locked()
         async with self._slots:
+            if job.waiting and job.send:
+                job.waiting = False
+                await job.send(wire.Accepted(offer.ask, job.confined))
             digest = hashlib.sha256(f"{offer.ask} {offer.question}".encode()).digest()
             if digest in self._started:
                 return wire.Failed(offer.ask, DraftFailure.INTERRUPTED)
@@ -125,7 +150,13 @@ class Jobs:
             return await self._drafter(offer)
 
 
-async def _reply(drafting: asyncio.Task[Result], send: Send) -> None:
+def _result_of(job: _Job) -> Result | None:
+    return job.drafting.result() if job.drafting and job.drafting.done() else None
+
+
+async def _reply(job: _Job, drafting: asyncio.Task[Result], send: Send) -> None:
+    if job.waiting:
+        await send(wire.Accepted(job.offer.ask, job.confined, waiting=True))
     await send(await asyncio.shield(drafting))
 
 

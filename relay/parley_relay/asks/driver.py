@@ -1,20 +1,26 @@
-"""Runs one ask: feeds its state machine one event at a time, and performs the effects."""
+"""Runs one ask: feeds its state machine one event at a time, and performs the effects.
+
+The driver has three helpers, one for each party: `AskerWatch`, `OwnerCards` and `ResponderSync`. It tells them what to
+do, and all that they can do in return is to post an event.
+"""
 
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
-from typing import assert_never
+from typing import NamedTuple, assert_never
+
+from msgspec.structs import asdict, replace
 
 from parley_relay import metrics
 from parley_relay.asks import effects as do
 from parley_relay.asks import events as on
-from parley_relay.asks import news
-from parley_relay.asks.desk import Desk
-from parley_relay.asks.machine import Ask, State, step
-from parley_relay.asks.tether import Tether
+from parley_relay.asks.asker_watch import AskerWatch
+from parley_relay.asks.machine import Ask, State, record, step
+from parley_relay.asks.owner_cards import OwnerCards
+from parley_relay.asks.responder_sync import ResponderSync
 from parley_relay.discord import cards
-from parley_relay.discord.messages import CardId, Json
 from parley_relay.errors import StorageFailed
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -23,8 +29,21 @@ from parley_shared.outcomes import Cause, DraftFailure
 
 log = logging.getLogger(__name__)
 
+# These change nothing unless they are on record. Any other ending is true whether it was recorded or not.
+_MUST_BE_RECORDED = (on.Decision, on.CardPosted, on.MessagePosted)
+
+
+class _Posted(NamedTuple):
+    """An event in the queue."""
+
+    event: on.Event
+    inline: str | None
+    handled: asyncio.Future[bool]
+
 
 class Driver:
+    """One ask, for as long as this node holds it."""
+
     def __init__(
         self,
         services: Services,
@@ -35,146 +54,176 @@ class Driver:
     ) -> None:
         self.row = row
         self.owner = owner
-        self.ask = Ask(owner.id)
-        self.desk = Desk(services, row, owner, self.post)
-        self.paused = False  # the node is about to stop
-        self.lost = False  # another attempt has taken over
+        self.ask = Ask(owner.id, question_digest=row.question_digest)
         self.timing = services.timing
+        self.watch = AskerWatch(services, self.post)
+        self.cards = OwnerCards(services, row, asker, owner, self.post)
+        self._responder = ResponderSync(services, row, asker.username, self.post)
         self._services = services
         self._asker = asker
-        self._own = asker.id == owner.id  # the owner is asking their own agent
         self._on_gone = on_gone
-        self._next_card_at = 0.0  # by the loop's clock
-        self._next_card: asyncio.TimerHandle | None = None
-        self._tether = Tether(services, row, asker.username, self.post, self._give_up)
-        self._turn = asyncio.Lock()
-        self._last_queued: asyncio.Task[None] | None = None
+        self._queue: deque[_Posted] = deque()
+        self._busy = False
         self._moved = asyncio.Event()
-        self._deadline = self._after(row.deadline - time.time(), on.DeadlinePassed())
-        self._asker_due = self._after(self.timing.absence, on.AskerGone())
+        self._loop = asyncio.get_running_loop()
+        self._deadline = self._loop.call_later(row.deadline - time.time(), self.post, on.DeadlinePassed())
 
-    def post(self, event: on.Event, *, inline: str | None = None) -> asyncio.Future[None]:
-        """Queues an event. `inline` is the message that the caller itself will blank, if this closes its card."""
-        self._last_queued = self._services.background.spawn(self._apply(event, inline))
-        return asyncio.shield(self._last_queued)
+    def post(self, event: on.Event, *, inline: str | None = None) -> asyncio.Future[bool]:
+        """Handles an event after those before it. The result is False if it had to be recorded and could not be.
+
+        `inline` is the message that the reply to a press will blank, if this event closes its card.
+        """
+        handled = self._loop.create_future()
+        self._queue.append(_Posted(event, inline, handled))
+        if not self._busy:
+            self._drain()
+        return handled
 
     async def caught_up(self) -> None:
-        """Waits for every event queued so far. Taking a turn would overtake one whose task has yet to start."""
-        if self._last_queued and not self._last_queued.done():
-            await asyncio.wait([self._last_queued])
+        """Waits for every event posted so far."""
+        if self._busy:
+            await self.post(on.Event())
 
     async def until(self, condition: Callable[[Ask], object]) -> None:
-        while not (condition(self.ask) or self.lost):
+        """Waits until the condition holds, or the ask is lost."""
+        while not (condition(self.ask) or self.ask.state is State.LOST):
             await self._moved.wait()
 
-    def expect_asker(self) -> None:
-        """Starts the asker's grace period again. An ending gets one, however often it is looked at."""
-        if not (self.ask.ending or self.lost):
-            self._restart_grace()
+    async def check_ownership(self) -> None:
+        """A node that was frozen may not have noticed yet that the ask has moved."""
+        row = await self._services.store.asks.get(self.row.key)
+        if row is None or row.attempt != self.row.attempt:
+            await self.post(on.Lost())
 
     async def pause(self) -> None:
-        """Starts nothing new, and waits out what a stop would spoil: a send, or words not yet collected."""
-        self.paused = True
-        await self.desk.not_posting.wait()
-        await self.caught_up()
+        """Starts nothing new, and waits for a message on its way to Discord and for an ending to be collected."""
+        await self.post(on.Paused())
         await self.until(lambda ask: ask.state is not State.ENDED)
+        await self.cards.settled()
 
-    async def _apply(self, event: on.Event, inline: str | None) -> None:
-        async with self._turn:
-            after, effects = step(self.ask, self._vetted(event))
-            if effects and isinstance(effects[0], do.Commit) and not await self._commit(effects[0], event):
-                return
-            if not self.lost:
-                self._become(after)
-                for effect in effects:
-                    self._perform(effect, inline)
+    def _drain(self) -> None:
+        """Most events are handled on the spot. One that must be written first holds up the rest until it has been."""
+        self._busy = True
+        writing = False
+        try:
+            while self._queue and not writing:
+                posted = self._queue.popleft()
+                after, effects = step(self.ask, self._vetted(posted.event))
+                if effects and isinstance(effects[0], do.Commit | do.RecordMessages):
+                    self._services.background.spawn(self._write_and_apply(posted, after, effects))
+                    writing = True
+                else:
+                    self._apply(posted, after, effects)
+        finally:
+            self._busy = writing
+
+    async def _write_and_apply(self, posted: _Posted, after: Ask, effects: list[do.Effect]) -> None:
+        instead, stands = None, True
+        try:
+            instead = await self._write(after, effects)
+        except Exception as error:  # whatever it is, the events behind this one must not be stuck
+            if not isinstance(error, StorageFailed):
+                log.exception("could not record an ask")
+            stands = not isinstance(posted.event, _MUST_BE_RECORDED)
+        try:
+            if instead:
+                self._queue.appendleft(posted._replace(event=instead))
+            elif stands:
+                self._apply(posted, after, effects)
+            else:
+                _settle(posted.handled, False)
+        finally:
+            self._drain()
+
+    async def _write(self, after: Ask, effects: list[do.Effect]) -> on.Event | None:
+        """If the row refuses the write, gives the event that says why. Raises StorageFailed."""
+        try:
+            return await self._write_once(after, effects)
+        except StorageFailed:
+            if not self._services.steadiness.just_stalled:
+                raise
+        return await self._write_once(after, effects)
+
+    async def _write_once(self, after: Ask, effects: list[do.Effect]) -> on.Event | None:
+        store, write = self._services.store, effects[0]
+        closing = next((effect.why for effect in effects if isinstance(effect, do.CloseCard)), None)
+        row = self.cards.noted_in(self.row, closing)
+        if not isinstance(write, do.Commit):
+            return None if await store.asks.record_messages(row) else on.Lost()
+        row = replace(row, ending=write.ending, **asdict(record(after)))
+        if await store.asks.commit(row, between_contacts=write.opens_gate):
+            return None
+        severed = write.opens_gate and not await store.contacts.may_ask(row.asker, row.recipient)
+        return on.Severed() if severed else on.Lost()
 
     def _vetted(self, event: on.Event) -> on.Event:
         """Text that no card can show in full goes no further."""
-        resubmitting = self.ask.state is State.NEW and self.row.attempt > 1  # a first submission has been checked
-        asker, own = self._asker, self._own
-        if resubmitting and isinstance(event, on.Submitted) and not cards.question_fits(asker, event.question, own=own):
-            return on.RelayFailed(Cause.OVER_LIMIT)
-        if isinstance(event, on.Drafted):
+        ask, asker = self.ask, self._asker
+        own = asker.id == ask.owner
+        # A question with a digest was checked before its row was made.
+        if isinstance(event, on.Submitted) and ask.state is State.RESUMED_OFFERING and not ask.question_digest:
+            return event if cards.question_fits(asker, event.question, own=own) else on.RelayFailed(Cause.OVER_LIMIT)
+        if isinstance(event, on.Drafted) and ask.state is State.RUNNING:
             if not event.text.strip():
                 return on.DraftFailed(event.responder, DraftFailure.EMPTY)
-            if not cards.draft_fits(asker, self.ask.question, event.text, own=own):
+            if not cards.draft_fits(asker, ask.question, event.text, own=own):
                 return on.DraftFailed(event.responder, DraftFailure.TOO_LONG)
         return event
 
-    async def _commit(self, commit: do.Commit, event: on.Event) -> bool:
-        store = self._services.store
-        try:
-            if await store.asks.commit(self.row, commit.ending, between_contacts=commit.opens_gate):
-                return True
-            if commit.opens_gate and not await store.contacts.may_ask(self.row.asker, self.row.recipient):
-                self.post(on.Severed())
-                return False
-        except StorageFailed:
-            # A decision that is not on record was not made. Any other ending is true whether recorded or not.
-            return not isinstance(event, on.Decision)
-        self._give_up()
-        return False
+    def _apply(self, posted: _Posted, after: Ask, effects: list[do.Effect]) -> None:
+        self.ask = after
+        _settle(posted.handled, True)
+        self._moved.set()
+        self._moved.clear()
+        for effect in effects:
+            self._perform(effect, posted.inline)
 
     def _perform(self, effect: do.Effect, inline: str | None) -> None:
-        asker, own, deadline = self._asker, self._own, self.row.deadline
         match effect:
-            case do.Commit():
-                pass  # done already
-            case do.OfferQuestion(question):
-                self._tether.offer(question)
+            case do.Commit() | do.RecordMessages():
+                pass  # written before any other effect
+            case do.OfferQuestion(question, resumed):
+                self._responder.offer(question, resumed=resumed)
             case do.StartHandler(responder, confined):
-                self._tether.run(responder, only_confined=confined)
+                self._responder.run(responder, only_confined=confined)
+            case do.FetchDraft(responder, question):
+                self._responder.fetch(responder, question)
             case do.ReleaseResponder(cause):
-                self._tether.release(None if cause is Cause.NOT_A_CONTACT else cause)  # a removal is silent
-            case do.ShowQuestion(question, confined):
-                self._show(
-                    lambda card: cards.question_card(card, asker, question, deadline, confined=confined, own=own)
-                )
-            case do.ShowDraft(question, draft, redactions):
-                self._show(lambda card: cards.draft_card(card, asker, question, draft, redactions, deadline, own=own))
+                self._responder.release(None if cause is Cause.NOT_A_CONTACT else cause)  # a removal is silent
+            case do.ShowQuestion() | do.ShowDraft():
+                self.cards.show(effect)
+            case do.ResumeCards(sending):
+                self.cards.resume(sending=sending)
             case do.CloseCard(why):
-                self._close_card(why, inline)
-            case do.TellOwner(what, no_sandbox):
-                notice = news.notice(what, asker.username, own=own, no_sandbox=no_sandbox)
-                self._services.messenger.notify(self.owner, notice)
+                self.cards.close(why, inline=inline)
+            case do.TellOwner():
+                self.cards.notify(effect)
             case do.Deliver(ending):
                 self._deadline.cancel()
-                self._restart_grace()
+                self.watch.deliver(ending)
                 metrics.ASKS_ENDED.labels(ending.cause.status.value, ending.cause.value).inc()
                 log.info("ask ended", extra={"cause": ending.cause, "attempt": self.row.attempt})
             case do.Forget(keep_row):
-                self._asker_due.cancel()
+                self._stop()
                 self._services.background.spawn(self._wind_up(keep_row))
+            case do.Suspend():
+                self._stop()
+                self.cards.stop_sending()
+            case do.LetGo():
+                self._stop()
+                self.cards.abandon()
+                self._on_gone(self)
             case _:
                 assert_never(effect)
 
-    def _show(self, render: Callable[[CardId], list[Json]]) -> None:
-        loop = asyncio.get_running_loop()
-        if loop.time() < self._next_card_at:
-            self._next_card = loop.call_at(self._next_card_at, self._post_card, render)
-        else:
-            self._post_card(render)
-
-    def _post_card(self, render: Callable[[CardId], list[Json]]) -> None:
-        if not (self.paused or self.lost):
-            card = self.desk.new_card_id()
-            self.desk.post(card, render(card), self._closing_line(Cause.UNDELIVERABLE))
-
-    def _close_card(self, why: Cause | do.Note, inline: str | None) -> None:
-        if self._next_card:
-            self._next_card.cancel()
-        if why in (do.Note.RAN, do.Note.REPLACED):
-            # The next card's buttons appear where this one's were. A tap meant for these must not land on those.
-            self._next_card_at = asyncio.get_running_loop().time() + self.timing.settle
-        self.desk.close_latest(self._closing_line(why), inline=inline)
-
-    def _closing_line(self, why: Cause | do.Note) -> str:
-        return news.closing_line(why, self._asker.username, own=self._own)
+    def _stop(self) -> None:
+        self._deadline.cancel()
+        self._responder.stop()
+        self.watch.stop(self.ask.ending)
 
     async def _wind_up(self, keep_row: bool) -> None:
         """The row outlasts the cards, so that another run can blank what this one could not."""
-        await self.desk.cleared()
+        await self.cards.settled()
         assert self.ask.ending is not None
         asks = self._services.store.asks
         while True:
@@ -185,23 +234,7 @@ class Driver:
             except StorageFailed:
                 await asyncio.sleep(self.timing.poll)
 
-    def _give_up(self) -> None:
-        self.lost = True
-        self._deadline.cancel()
-        self._asker_due.cancel()
-        self._tether.cut()
-        self.desk.close_all(self._closing_line(do.Note.RESTARTED))
-        self._become(Ask(self.owner.id))
-        self._on_gone(self)
 
-    def _restart_grace(self) -> None:
-        self._asker_due.cancel()
-        self._asker_due = self._after(self.timing.absence, on.AskerGone())
-
-    def _become(self, ask: Ask) -> None:
-        self.ask = ask
-        self._moved.set()
-        self._moved.clear()
-
-    def _after(self, seconds: float, event: on.Event) -> asyncio.TimerHandle:
-        return asyncio.get_running_loop().call_later(max(0, seconds), self.post, event)
+def _settle(handled: asyncio.Future[bool], result: bool) -> None:
+    if not handled.done():  # whoever waited for it may have been cancelled
+        handled.set_result(result)

@@ -8,23 +8,42 @@ from parley_shared.outcomes import Cause, DraftFailure
 
 
 class Ending(Struct, frozen=True):
+    """How an ask ended, as its asker is told."""
+
     cause: Cause
     answer: str | None = None
     reason: str | None = None
+    reason_lost: bool = False  # the owner gave one, but the relay no longer has it
 
 
 class Commit(Struct, frozen=True):
-    """Always first, if present: nothing else happens unless this node still owns the ask."""
+    """Writes the new state to the row. Always first: nothing else happens unless this node still owns the ask."""
 
     ending: Cause | None
     opens_gate: bool = False  # then the two must still be contacts
 
 
+class RecordMessages(Struct, frozen=True):
+    """Writes the ids of the cards' messages to the row, and nothing else. Comes first, as Commit does."""
+
+
 class OfferQuestion(Struct, frozen=True):
+    """Gives the question to whichever responder is connected. That starts nothing."""
+
+    question: str
+    resumed: bool = False  # the responder may be reconnecting too, so it gets the whole grace period
+
+
+class FetchDraft(Struct, frozen=True):
+    """Asks this responder for the draft that it has already made. That starts nothing either."""
+
+    responder: str
     question: str
 
 
 class StartHandler(Struct, frozen=True):
+    """Tells this responder to run the question that it was offered, unless it already has."""
+
     responder: str
     confined: bool = False  # gate 1 said so, and no unconfined responder may run it
 
@@ -36,14 +55,24 @@ class ReleaseResponder(Struct, frozen=True):
 
 
 class ShowQuestion(Struct, frozen=True):
+    """Posts gate 1."""
+
     question: str
     confined: bool = False
 
 
 class ShowDraft(Struct, frozen=True):
+    """Posts gate 2."""
+
     question: str
     draft: str
     redactions: int
+
+
+class ResumeCards(Struct, frozen=True):
+    """Blanks whatever an earlier run had closed. With `sending`, that run may have left a card half sent."""
+
+    sending: bool = False
 
 
 class Note(StrEnum):
@@ -55,6 +84,9 @@ class Note(StrEnum):
     REPLACED = "replaced"
     REASON_SENT = "reason_sent"
     REASON_UNCOLLECTED = "reason_uncollected"
+    UNCONFIRMED = "unconfirmed"
+    REASON_UNCONFIRMED = "reason_unconfirmed"
+    DRAFT_FAILED = "draft_failed"
 
 
 class CloseCard(Struct, frozen=True):
@@ -71,22 +103,39 @@ class TellOwner(Struct, frozen=True):
 
 
 class Deliver(Struct, frozen=True):
+    """Hands the ending to the asker's connection. An answer or a reason leaves in no other way."""
+
     ending: Ending
 
 
 class Forget(Struct, frozen=True):
+    """Drops the ending's text now, and the ask once its cards are blank."""
+
     keep_row: bool  # for an asker that has yet to hear how it ended
+
+
+class Suspend(Struct, frozen=True):
+    """Stops the timers and sends nothing new. The cards stay open, for whoever resumes the ask."""
+
+
+class LetGo(Struct, frozen=True):
+    """Stops all work and drops the ask, touching neither its cards nor its responder: they are another node's."""
 
 
 Effect = (
     Commit
+    | RecordMessages
     | OfferQuestion
+    | FetchDraft
     | StartHandler
     | ReleaseResponder
     | ShowQuestion
     | ShowDraft
+    | ResumeCards
     | CloseCard
     | TellOwner
     | Deliver
     | Forget
+    | Suspend
+    | LetGo
 )

@@ -1,27 +1,60 @@
 """What can happen to an ask."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 from parley_shared.outcomes import Cause, DraftFailure
 
 
+class Stage(StrEnum):
+    """How far an ask had got, as its row says. A card counts only once all of it has arrived."""
+
+    OFFERING = "offering"
+    GATE_1 = "gate_1"
+    RUNNING = "running"
+    GATE_2 = "gate_2"
+    ENDED = "ended"
+
+
+class Record(Struct, frozen=True):
+    """What the row keeps of the machine's state: enough to carry on from, and no text."""
+
+    stage: str | None = None  # None in a row from version 0.1, and in one that is kept only for its ending
+    card: str | None = None
+    responder: str | None = None
+    confined: bool = False
+    question_digest: str = ""
+    draft_digest: str = ""
+    gave_reason: bool = False
+
+
 class Event(Struct, frozen=True):
-    pass
+    """Something that has happened. The machine's table says whether it matters."""
 
 
 # The asker
 
 
 class Submitted(Event, frozen=True):
+    """The asker has sent the question, for the first time or again. `secret` is the key of the ask's digests."""
+
     question: str
+    secret: str = ""
+
+
+class QuestionChanged(Event, frozen=True):
+    """A submission with another question, or another token, than the ask began with."""
 
 
 class Cancelled(Event, frozen=True):
-    pass
+    """The asker has called it off."""
 
 
 class AskerGone(Event, frozen=True):
-    """Away for the whole grace period."""
+    """Away for the whole grace period. `was_told` if the ending was sent, though never acknowledged."""
+
+    was_told: bool = False
 
 
 class Collected(Event, frozen=True):
@@ -43,24 +76,44 @@ class SandboxChanged(Accepted, frozen=True):
 
 
 class Result(Event, frozen=True):
+    """What came of running the handler."""
+
     responder: str
 
 
 class Drafted(Result, frozen=True):
+    """The responder has sent a draft."""
+
     text: str
     redactions: int = 0
 
 
 class DraftFailed(Result, frozen=True):
+    """The handler gave no draft."""
+
     failure: DraftFailure
     no_sandbox: bool = False
 
 
+class DraftGone(Event, frozen=True):
+    """The draft that gate 2 showed cannot be had back: the responder has none, or sent a different one."""
+
+
 class ResponderGone(Event, frozen=True):
-    pass
+    """No responder has answered in time, and the relay is not the reason."""
+
+
+class Waiting(Event, frozen=True):
+    """The card or the handler has begun, or finished, waiting for its turn."""
+
+    waiting: bool = True
 
 
 # Discord
+
+
+class MessagePosted(Event, frozen=True):
+    """A message has arrived that opens no gate: an early part of a long card, or one that came too late."""
 
 
 class CardPosted(Event, frozen=True):
@@ -70,23 +123,27 @@ class CardPosted(Event, frozen=True):
 
 
 class CardFailed(Event, frozen=True):
-    pass
+    """Discord refused, altered or did not take a message of the card."""
 
 
 class Decision(Event, frozen=True):
+    """Someone has pressed a button on a card."""
+
     by: str
     card: str
 
 
 class Run(Decision, frozen=True):
-    pass
+    """Gate 1's yes."""
 
 
 class Approve(Decision, frozen=True):
-    pass
+    """Gate 2's yes."""
 
 
 class Deny(Decision, frozen=True):
+    """Either gate's no."""
+
     reason: str | None = None
 
 
@@ -94,7 +151,7 @@ class Deny(Decision, frozen=True):
 
 
 class DeadlinePassed(Event, frozen=True):
-    pass
+    """The asker's timeout has run out."""
 
 
 class Severed(Event, frozen=True):
@@ -102,14 +159,54 @@ class Severed(Event, frozen=True):
 
 
 class RelayFailed(Event, frozen=True):
+    """The relay's database or bus has been out of action for too long."""
+
     cause: Cause
+
+
+class Paused(Event, frozen=True):
+    """This node is about to stop."""
+
+
+class Lost(Event, frozen=True):
+    """Another node has taken the ask over."""
+
+
+# Taking an ask over. One of these is its first event, and `machine.resumption` picks which.
+
+
+class Resumed(Event, frozen=True):
+    """Taken over from a row that has a record."""
+
+    record: Record
+
+
+class ResumedOffering(Resumed, frozen=True):
+    """Before gate 1 had wholly arrived."""
+
+
+class ResumedAtGate1(Resumed, frozen=True):
+    """With gate 1 open."""
+
+
+class ResumedRunning(Resumed, frozen=True):
+    """After Run, and before gate 2 had wholly arrived."""
+
+
+class ResumedAtGate2(Resumed, frozen=True):
+    """With gate 2 open."""
+
+
+class ResumedApproved(Resumed, frozen=True):
+    """After Approve, and before the answer was acknowledged."""
 
 
 class Interrupted(Event, frozen=True):
-    """Taken over from a node that lost it before it ended."""
+    """Taken over before it ended, from a row of version 0.1, which does not say how far it had got."""
 
 
 class Recalled(Event, frozen=True):
-    """Taken over after it ended. Its row tells how, but nothing that was said."""
+    """Taken over after it ended, with no answer left to fetch."""
 
     cause: Cause
+    gave_reason: bool = False

@@ -7,13 +7,17 @@ from parley_relay.discord.wording import bold
 from parley_shared.outcomes import Cause, DraftFailure
 
 _RELAY_FAULT: Final = "⚠️ The relay had a fault and dropped {name}'s question. Nothing was sent."
-_CLOSING_LINES: Final[dict[Cause | Note, str]] = {
+_CLOSING_LINES: Final[dict[str, str]] = {
     Note.RAN: "▶️ You let your agent draft a reply to {name}.",
     Note.RESTARTED: "🔄 The relay restarted. If {name} is still waiting, a new card follows.",
     Note.UNCOLLECTED: "⚠️ You approved the reply, but {name} never collected it.",
     Note.REPLACED: "🔄 Your agent's sandbox changed, so a new card follows for {name}'s question.",
     Note.REASON_SENT: "🚫 You denied {name}'s question. Your reason was sent, and nothing else.",
     Note.REASON_UNCOLLECTED: "🚫 You denied {name}'s question, but they never collected your reason.",
+    Note.UNCONFIRMED: "⚠️ You approved the reply, but {name} has not confirmed that it arrived.",
+    Note.REASON_UNCONFIRMED: "🚫 You denied {name}'s question. Your reason may not have reached them.",
+    Note.DRAFT_FAILED: "⚠️ Your agent gave no draft for {name}'s question. `parley logs` says why.",
+    Cause.QUESTION_CHANGED: "⚠️ {name}'s question came back changed, so it was dropped. Nothing was sent.",
     Cause.APPROVED: "✅ You approved the reply to {name}.",
     Cause.ANSWER_LOST: "⚠️ You approved the reply, but the relay restarted and {name} may never have collected it.",
     Cause.DENIED: "🚫 You denied {name}'s question. No reply was sent.",
@@ -29,11 +33,14 @@ _CLOSING_LINES: Final[dict[Cause | Note, str]] = {
 _NEUTRAL_LINE: Final = "{name}'s question is closed. Nothing was sent."
 
 # For someone who asks their own agent. In the lines that are not here, "{name}'s" becomes "your own".
-_OWN_LINES: Final[dict[Cause | Note, str]] = {
+_OWN_LINES: Final[dict[str, str]] = {
     Note.RAN: "▶️ You let your agent draft a reply to your own question.",
     Note.RESTARTED: "🔄 The relay restarted. If `parley ask` is still waiting, a new card follows.",
     Note.UNCOLLECTED: "⚠️ You approved the reply, but `parley ask` never collected it.",
     Note.REASON_UNCOLLECTED: "🚫 You denied your own question, but `parley ask` never collected your reason.",
+    Note.UNCONFIRMED: "⚠️ You approved the reply, but `parley ask` has not confirmed that it arrived.",
+    Note.REASON_UNCONFIRMED: "🚫 You denied your own question. Your reason may not have reached `parley ask`.",
+    Cause.QUESTION_CHANGED: "⚠️ Your own question came back changed, so it was dropped. Nothing was sent.",
     Cause.APPROVED: "✅ You approved the reply to your own question.",
     Cause.ANSWER_LOST: "⚠️ You approved the reply, but the relay restarted and it may never have been collected.",
     Cause.TIMEOUT: "⌛ Your own question timed out. Nothing was sent.",
@@ -51,7 +58,8 @@ _FAILURES: Final = {
 }
 
 
-def closing_line(why: Cause | Note, asker: str, *, own: bool = False) -> str:
+def closing_line(why: str, asker: str, *, own: bool = False) -> str:
+    """`why` is a Cause or a Note."""
     line = _CLOSING_LINES.get(why, _NEUTRAL_LINE)
     if not own:
         return line.format(name=bold(asker))

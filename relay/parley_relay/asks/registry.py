@@ -1,15 +1,20 @@
 """The asks that this node holds, and the way to those that it does not."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar, cast
 
+from msgspec.structs import replace
+
 from parley_relay import metrics
 from parley_relay.asks import events as on
-from parley_relay.asks import requests
+from parley_relay.asks import machine, requests
 from parley_relay.asks.driver import Driver
-from parley_relay.bus import NoAnswer, NoListener
+from parley_relay.asks.owner_cards import new_card_nonce
+from parley_relay.bus import BusDown, NoAnswer, NoListener
 from parley_relay.bus import messages as bus
 from parley_relay.errors import OverLimit, Unavailable
 from parley_relay.lease import Lease, node_address
@@ -18,6 +23,7 @@ from parley_relay.store.accounts import Account
 from parley_relay.store.asks import AskRow
 from parley_shared import limits
 
+log = logging.getLogger(__name__)
 R = TypeVar("R")
 
 
@@ -26,6 +32,8 @@ class UnknownAsk(Exception):
 
 
 class Registry:
+    """Starts asks, takes over those whose node has gone, and routes each request to the ask's driver."""
+
     def __init__(self, services: Services, lease: Lease) -> None:
         self._services = services
         self._lease = lease
@@ -34,11 +42,12 @@ class Registry:
         self._askers_of: dict[str, dict[str, str]] = {}  # recipient -> key -> asker
         self._paused = False
 
-    async def start(self, key: str, asker: Account, owner: Account, deadline: float) -> None:
+    async def start(self, key: str, asker: Account, owner: Account, deadline: float, question_digest: str) -> None:
         """Begins a new ask. Does nothing if another connection has just begun the same one."""
         if self._holds(key):
             return
-        row = AskRow(key, asker.id, owner.id, deadline, self._lease.node)
+        row = AskRow(key, asker.id, owner.id, deadline, self._lease.node, stage=on.Stage.OFFERING.value)
+        row = replace(row, next_card=new_card_nonce(), question_digest=question_digest)
         self._check_room_for(row)
         with self._arrival(key):
             self._askers_of.setdefault(owner.id, {})[key] = asker.id  # counts while the row is being written
@@ -64,7 +73,22 @@ class Registry:
                 return await self._services.bus.call(node_address(row.node), request, timeout)
         return cast(R, await self.serve(cast(bus.AnyRequest, request)))
 
+    async def insist(self, request: bus.ToAsk[R], timeout: float) -> R:
+        """As `send`, but waits out a takeover, or a fault of the bus, for the grace period."""
+        timing, steadiness = self._services.timing, self._services.steadiness
+        give_up_at = time.monotonic() + timing.absence
+        while True:
+            try:
+                return await self.send(request, timeout)
+            except (NoAnswer, Unavailable) as error:
+                may_pass = isinstance(error, NoAnswer | BusDown) and time.monotonic() < give_up_at
+                if not (may_pass or steadiness.just_stalled):
+                    raise
+            await asyncio.sleep(timing.retry)
+
     async def serve(self, request: bus.AnyRequest) -> bus.AnyReply:
+        if isinstance(request, bus.HowSteady):
+            return self._services.steadiness.here()
         if isinstance(request, bus.ToAsk) and (driver := self._drivers.get(request.key)):
             return await requests.serve(driver, request)
         raise NoListener
@@ -79,8 +103,17 @@ class Registry:
         await asyncio.gather(*map(tell, rows))
 
     async def adopt_orphans(self) -> None:
-        for key in await self._services.store.asks.held_outside(self._lease.live - {self._lease.node}):
-            await self._take_over(key)
+        """Takes over the asks whose node has gone, and lets go of those that another node has taken from this one."""
+        drivers = list(self._drivers.values())
+        attempts = await self._services.store.asks.held_outside(self._lease.live - {self._lease.node})
+        for driver in drivers:
+            if attempts.get(driver.row.key) != driver.row.attempt:
+                driver.post(on.Lost())
+        for key in attempts.keys() - {driver.row.key for driver in drivers}:
+            try:
+                await self._take_over(key)
+            except (ValueError, KeyError):
+                log.exception("cannot read an ask's row: was it written by a newer version?")
 
     async def pause(self) -> None:
         self._paused = True
@@ -90,7 +123,7 @@ class Registry:
         askers = [
             asker
             for key, asker in self._askers_of.get(row.recipient, {}).items()
-            if key not in self._drivers or self._drivers[key].ask.ending is None
+            if key not in self._drivers or self._drivers[key].ask.state in machine.OPEN
         ]
         if askers.count(row.asker) >= limits.ASKS_PER_PAIR:
             raise OverLimit(f"The limit is {limits.ASKS_PER_PAIR} open questions to one person. Wait for one to end.")
@@ -104,15 +137,15 @@ class Registry:
         with self._arrival(key):
             if (row := await store.asks.take_over(key, self._lease.node, self._lease.lapsed_before)) is None:
                 return
+            record = on.Record(*(getattr(row, field) for field in on.Record.__struct_fields__))
+            resumed = machine.resumption(record, row.ending)
             asker = await store.accounts.get(row.asker) or Account(row.asker, "someone")
             owner = await store.accounts.get(row.recipient) or Account(row.recipient, "someone")
             allowed = await store.contacts.may_ask(row.asker, row.recipient)
-            driver = self._hold(row, asker, owner)
+            severed = [] if allowed else [on.Severed()]
+            overdue = [on.DeadlinePassed()] if row.deadline <= time.time() else []
+            self._hold(row, asker, owner, resumed, *severed, *overdue)
         metrics.ASKS_ADOPTED.inc()
-        if row.ending:
-            driver.post(on.Recalled(row.ending))
-        else:
-            driver.post(on.Interrupted() if allowed else on.Severed())
 
     def _holds(self, key: str) -> bool:
         return key in self._drivers or key in self._arriving
@@ -125,12 +158,14 @@ class Registry:
         finally:
             self._arriving.remove(key)
 
-    def _hold(self, row: AskRow, asker: Account, owner: Account) -> Driver:
+    def _hold(self, row: AskRow, asker: Account, owner: Account, *first_events: on.Event) -> None:
         self._drivers[row.key] = driver = Driver(self._services, row, asker, owner, self._drop)
         self._askers_of.setdefault(row.recipient, {})[row.key] = row.asker
-        driver.paused = self._paused
         metrics.ASKS_HELD.inc()
-        return driver
+        for event in first_events:
+            driver.post(event)
+        if self._paused:
+            driver.post(on.Paused())
 
     def _drop(self, driver: Driver) -> None:
         if self._drivers.get(driver.row.key) is driver:

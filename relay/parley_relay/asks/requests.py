@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from parley_relay.asks import events as on
 from parley_relay.asks.driver import Driver
-from parley_relay.asks.machine import State, may_decide
+from parley_relay.asks.machine import Ask, State, is_same_question, may_decide
 from parley_relay.bus import NoListener
 from parley_relay.bus import messages as bus
 from parley_relay.discord import wording
@@ -18,59 +18,78 @@ from parley_shared import wire
 from parley_shared.outcomes import Cause
 
 _STAGES: Final = {
-    State.NEW: wire.Stage.OFFERING,
-    State.OFFERING: wire.Stage.OFFERING,
-    State.SENDING_QUESTION: wire.Stage.OFFERING,
-    State.SENDING_OUTDATED: wire.Stage.OFFERING,
     State.GATE_1: wire.Stage.GATE_1,
     State.RUNNING: wire.Stage.RUNNING,
     State.SENDING_DRAFT: wire.Stage.RUNNING,
     State.GATE_2: wire.Stage.GATE_2,
+    State.FETCHING_GATE_2: wire.Stage.GATE_2,
+    State.FETCHING_APPROVED: wire.Stage.GATE_2,
 }
+_REASON_LOST: Final = "They gave a reason, but it was lost before it reached you: the relay keeps none."
 
 
 async def serve(driver: Driver, request: bus.AnyRequest) -> bus.AnyReply:
+    """Raises NoListener if the ask turns out to have moved, so that the caller looks for it again."""
+    reply: bus.AnyReply = None
     match request:
-        case bus.Watch(_, question, seen):
-            return await _watch(driver, question, seen)
+        case bus.Watch():
+            reply = await _watch(driver, request)
         case bus.Pressed(_, press):
-            return await _press(driver, press)
+            reply = await _press(driver, press)
+        case bus.Replied(_, message, blanked):
+            driver.cards.replied(message, blanked=blanked)
         case bus.Cancel():
             await driver.post(on.Cancelled())
         case bus.Collect():
             await driver.post(on.Collected())
         case bus.Sever():
             await driver.post(on.Severed())
-    return None
+    if driver.ask.state is State.LOST:
+        raise NoListener
+    return reply
 
 
-async def _watch(driver: Driver, question: str, seen: str | None) -> bus.View:
-    driver.expect_asker()
-    try:
-        if driver.ask.state is State.NEW:
-            await driver.post(on.Submitted(question))
+async def _watch(driver: Driver, request: bus.Watch) -> bus.View:
+    watch, seen = driver.watch, request.seen
+    await driver.post(on.Submitted(request.question, request.secret))
+    if not is_same_question(driver.ask, request.question, request.secret):
+        return wire.Ended.because(Cause.QUESTION_CHANGED)  # however the ask ends, this connection does not hear it
+
+    def has_news(ask: Ask) -> bool:
+        return watch.ending is not None or _stage(ask, seen) != seen
+
+    watch.saw_asker()
+    if not has_news(driver.ask):
         with suppress(TimeoutError):
             async with asyncio.timeout(driver.timing.poll):
-                await driver.until(lambda ask: ask.ending or _STAGES[ask.state] != seen)
-    finally:
-        driver.expect_asker()
+                await driver.until(has_news)
+        watch.saw_asker()
 
-    if driver.lost:
-        raise NoListener
-    if (ending := driver.ask.ending) is None:
-        return wire.Progress(_STAGES[driver.ask.state].value, driver.owner.username)
+    if (ending := watch.take_ending()) is None:
+        return wire.Progress(_stage(driver.ask, seen), driver.owner.username)
     contact = None if ending.cause is Cause.NOT_A_CONTACT else driver.owner.username
-    return wire.Ended(ending.cause.status, ending.cause.value, contact, ending.answer, ending.reason)
+    detail = _REASON_LOST if ending.reason_lost else None
+    return wire.Ended(ending.cause.status, ending.cause.value, contact, ending.answer, ending.reason, detail)
 
 
-async def _press(driver: Driver, press: Press) -> bus.Verdict:
+def _stage(ask: Ask, seen: str | None) -> str:
+    if ask.waiting:
+        return (wire.Stage.WAITING if ask.state is State.RUNNING else wire.Stage.QUEUED).value
+    if ask.state is State.PAUSED and seen:
+        return seen
+    return _STAGES.get(ask.state, wire.Stage.OFFERING).value
+
+
+async def _press(driver: Driver, press: Press) -> bus.Verdict | None:
     by, card = press.person.id, press.card.nonce
     if by != driver.ask.owner:
         return bus.Unmoved(wording.NOT_YOURS)
-    if driver.desk.is_posting(card):
-        await driver.desk.not_posting.wait()  # a quick thumb can beat Discord's reply to our own send
-    if driver.paused:
-        return bus.Unmoved(wording.NOT_RECORDED)
+    if not driver.cards.knows(card):
+        await driver.check_ownership()  # it may be a live card of the node that took this ask over
+        return None
+    # The card may not count as arrived yet: a quick thumb can beat Discord's reply to our own send, and after a
+    # restart a card that was not on record is checked first. The press waits, so that nobody has to press again.
+    await driver.until(lambda ask: ask.card == card or ask.state is State.PAUSED or driver.cards.line_of(card))
 
     driver.owner = replace(driver.owner, username=press.person.username)
     decisions: dict[Action, on.Decision] = {
@@ -80,8 +99,13 @@ async def _press(driver: Driver, press: Press) -> bus.Verdict:
     }
     if decision := decisions.get(press.action):
         await driver.post(decision, inline=press.message)
-    await driver.caught_up()
+    else:
+        await driver.caught_up()
 
-    if not may_decide(driver.ask, by, card):
-        return bus.CardClosed(driver.desk.line_of(card) or wording.DEAD_CARD)
-    return bus.AskForReason() if press.action is Action.EXPLAIN else bus.Unmoved(wording.NOT_RECORDED)
+    if line := driver.cards.line_of(card):
+        return bus.CardClosed(line, by_ask=True)
+    if driver.ask.state is State.PAUSED:
+        raise NoListener  # another node is about to have it
+    if press.action is Action.EXPLAIN and may_decide(driver.ask, by, card):
+        return bus.AskForReason()
+    return bus.Unmoved(wording.NOT_RECORDED)

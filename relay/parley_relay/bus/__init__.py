@@ -1,7 +1,7 @@
 """How one part of the relay reaches another that may be on a different node.
 
-A listener at an address *is* its presence: a room listens while its responder is connected, and a node
-while it runs. Nothing is queued, so nothing that was said is ever kept on the way.
+The bus carries requests and replies. A user is online while some node listens on their address, and each node
+listens on an address of its own while it runs. Nothing is queued, so nothing that was said is kept on the way.
 """
 
 from collections.abc import Awaitable, Callable
@@ -32,6 +32,8 @@ class BusDown(Unavailable):
 
 
 class Bus(Protocol):
+    """Requests and replies between addresses, on this node or any other."""
+
     @property
     def up(self) -> bool: ...
 

@@ -11,7 +11,7 @@ R = TypeVar("R")
 
 
 class Message(Struct, frozen=True, tag=True):
-    pass
+    """Anything that crosses the bus."""
 
 
 class Request(Message, Generic[R], frozen=True):
@@ -29,9 +29,12 @@ class Holder(Message, frozen=True):
 
 
 class JobState(Message, frozen=True):
+    """What the connected responder has said about an ask."""
+
     responder: str
     result: wire.Draft | wire.Failed | None = None
     confined: bool = False
+    waiting: bool = False
 
 
 class Superseded(Message, frozen=True):
@@ -39,11 +42,14 @@ class Superseded(Message, frozen=True):
 
 
 class CardClosed(Message, frozen=True):
+    """The pressed card is closed, and should say `line`."""
+
     line: str
+    by_ask: bool = False  # from a living ask, which expects `Replied`
 
 
 class AskForReason(Message, frozen=True):
-    pass
+    """The card is open, so the modal may be shown."""
 
 
 class Unmoved(Message, frozen=True):
@@ -60,7 +66,7 @@ View = wire.Progress | wire.Ended
 
 
 class WhoIsThere(Request[Holder], frozen=True):
-    pass
+    """Answered by the room itself, without a word to its responder."""
 
 
 class Claim(Request[Holder], frozen=True):
@@ -70,6 +76,8 @@ class Claim(Request[Holder], frozen=True):
 
 
 class Dismiss(Request[None], frozen=True):
+    """Disconnects a responder that has been logged out."""
+
     token_hash: str | None  # None dismisses a responder whatever its token
 
 
@@ -84,18 +92,31 @@ class Sync(Request[JobState | Superseded], frozen=True):
     known: str | None  # the responder that has accepted it
     run_on: str | None  # the responder that the owner let run it
     only_confined: bool = False  # the owner pressed Run on a card that said so
+    known_waiting: bool = False  # the ask already knows that the handler waits for its turn
+    fetch_from: str | None = None  # the responder whose draft gate 2 showed. Nothing is run then
 
 
 class Release(Request[None], frozen=True):
+    """The ask needs its responder no longer."""
+
     key: str
     attempt: int
     cause: str | None = None
+
+
+# To any node
+
+
+class HowSteady(Request[float], frozen=True):
+    """Gives the seconds since that node last started, stalled or saw a fault."""
 
 
 # To the node that owns an ask
 
 
 class ToAsk(Request[R], frozen=True):
+    """A request that is routed by the ask's key."""
+
     key: str
 
 
@@ -104,23 +125,35 @@ class Watch(ToAsk[View], frozen=True):
 
     question: str
     seen: str | None
+    secret: str = ""  # the key of the ask's digests, from the asker's token
 
 
 class Cancel(ToAsk[None], frozen=True):
-    pass
+    """The asker has sent `cancel`."""
 
 
 class Collect(ToAsk[None], frozen=True):
-    pass
+    """The asker has sent `ack`."""
 
 
 class Sever(ToAsk[None], frozen=True):
-    pass
+    """The two are no longer contacts."""
 
 
-class Pressed(ToAsk[Verdict], frozen=True):
+class Pressed(ToAsk[Verdict | None], frozen=True):
+    """A button press. The reply is None if the ask knows no such card."""
+
     press: Press
 
 
-AnyRequest = WhoIsThere | Claim | Dismiss | Sync | Release | Watch | Cancel | Collect | Sever | Pressed
-AnyReply = Holder | JobState | Superseded | Verdict | View | None
+class Replied(ToAsk[None], frozen=True):
+    """Discord has been given the reply to a press. Unless that `blanked` the message, the ask must edit it."""
+
+    message: str
+    blanked: bool
+
+
+AnyRequest = (
+    WhoIsThere | Claim | Dismiss | Sync | Release | HowSteady | Watch | Cancel | Collect | Sever | Pressed | Replied
+)
+AnyReply = Holder | JobState | Superseded | Verdict | View | float | None

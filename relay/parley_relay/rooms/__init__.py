@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from parley_relay.bus import BusDown, NoAnswer
+from parley_relay.bus import BusDown, NoAnswer, NoListener
 from parley_relay.bus.messages import Dismiss, WhoIsThere
 from parley_relay.services import Services
 
@@ -18,6 +18,17 @@ async def is_online(services: Services, account_id: str) -> bool:
     except NoAnswer:
         return False
     return True
+
+
+async def is_surely_offline(services: Services, account_id: str) -> bool:
+    """Whether no responder is connected, and nothing that happened to the relay could be the reason."""
+    try:
+        await services.bus.call(room_address(account_id), WhoIsThere(), services.timing.acknowledge)
+    except NoListener:
+        return await services.steadiness.everywhere() >= services.timing.comeback
+    except NoAnswer:
+        pass  # there is a room, on a node that is silent
+    return False
 
 
 async def dismiss(services: Services, account_id: str, token_hash: str | None) -> None:

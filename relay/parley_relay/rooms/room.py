@@ -6,6 +6,7 @@ frames that this connection has not yet had. So a new connection needs no histor
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from parley_relay.bus import NoAnswer, NoListener
@@ -13,25 +14,38 @@ from parley_relay.bus import messages as bus
 from parley_relay.link import LOGGED_OUT, HangUp, Link
 from parley_relay.services import Services
 from parley_shared import wire
+from parley_shared.outcomes import DraftFailure
 
 
 class _Job:
+    """What has been said about one ask on this connection."""
+
     def __init__(self, wanted: bus.Sync, expiry: asyncio.TimerHandle) -> None:
         self.attempt = wanted.attempt
         self.question = wanted.question
         self.expiry = expiry
-        self.accepted = asyncio.Event()
+        self.accepted = False
         self.confined = False
-        self.started = False
-        self.finished = asyncio.Event()
+        self.waiting = False
+        self.result_due = False  # `run` or `fetch` has been sent
         self.result: wire.Draft | wire.Failed | None = None
+        self.changed = asyncio.Event()
+
+    def wake(self) -> None:
+        self.changed.set()
+        self.changed.clear()
 
 
 class Room:
-    __slots__ = ("_jobs", "_link", "_released", "_services", "_token_hash", "holder", "is_open")
+    """Speaks to one connected responder for every ask, on any node, that needs it."""
 
-    def __init__(self, services: Services, link: Link, token_hash: str, holder: bus.Holder) -> None:
+    __slots__ = ("_hello", "_jobs", "_link", "_released", "_services", "_token_hash", "holder", "is_open")
+
+    def __init__(
+        self, services: Services, link: Link, token_hash: str, holder: bus.Holder, hello: wire.Hello | None = None
+    ) -> None:
         self._services = services
+        self._hello = hello or wire.Hello(wire.VERSION, holder.responder, displace=False)
         self._link = link
         self._token_hash = token_hash
         self._jobs: dict[str, _Job] = {}
@@ -78,11 +92,10 @@ class Room:
         if (job := self._jobs.get(frame.ask)) is None:
             return
         if isinstance(frame, wire.Accepted):
-            job.confined = frame.confined
-            job.accepted.set()
-        elif job.started and job.result is None:
+            job.accepted, job.confined, job.waiting = True, frame.confined, frame.waiting
+        elif job.result_due and job.result is None:
             job.result = frame
-            job.finished.set()
+        job.wake()
 
     async def _sync(self, wanted: bus.Sync) -> bus.JobState | bus.Superseded:
         timing, me = self._services.timing, self.holder.responder
@@ -95,26 +108,56 @@ class Room:
         job = self._jobs.get(wanted.key)
         if (job and job.attempt > wanted.attempt) or self._released.get(wanted.key, 0) >= wanted.attempt:
             return bus.Superseded()
+        if wanted.fetch_from:
+            return bus.JobState(me, await self._fetch(wanted, job))
         if not job or (job.attempt, job.question) != (wanted.attempt, wanted.question):
             job = await self._offer(wanted)
-        await self._wait(wanted.key, job, job.accepted, timing.acknowledge)
-        if not job.accepted.is_set():
+        await self._wait(wanted.key, job, lambda: job.accepted, timing.acknowledge)
+        if not job.accepted:
             raise NoAnswer
 
         as_the_card_said = job.confined or not wanted.only_confined
-        if wanted.run_on == me and as_the_card_said and not job.started:
-            job.started = True
+        if wanted.run_on == me and as_the_card_said and not job.result_due:
+            job.result_due = True
             await self._link.send(wire.Run(wanted.key))
         if wanted.known == me:
-            await self._wait(wanted.key, job, job.finished, timing.poll)
-        return bus.JobState(me, job.result, job.confined)
+            await self._wait(wanted.key, job, lambda: job.result or job.waiting != wanted.known_waiting, timing.poll)
+        return bus.JobState(me, job.result, job.confined, job.waiting)
+
+    async def _fetch(self, wanted: bus.Sync, job: _Job | None) -> wire.Draft | wire.Failed:
+        """Gets back a draft that has been made already, by a way that cannot start a handler."""
+        key, gone = wanted.key, wire.Failed(wanted.key, DraftFailure.INTERRUPTED)
+        if wanted.fetch_from != self.holder.responder:
+            return gone
+        if job and job.result_due:
+            job.attempt = wanted.attempt
+        elif self._hello.can_fetch:
+            job = self._track(wanted)
+            job.result_due = True
+            await self._link.send(wire.Fetch(key))
+        elif key in self._hello.holding and time.time() < wanted.deadline:
+            # Version 0.1 has only `run`. Until the deadline, the process that ran this question will not run it again.
+            job = await self._offer(wanted)
+            job.result_due = True
+            await self._link.send(wire.Run(key))
+        else:
+            return gone
+        await self._wait(key, job, lambda: job.result, self._services.timing.acknowledge)
+        if job.result is None:
+            raise NoAnswer
+        return job.result
 
     async def _offer(self, wanted: bus.Sync) -> _Job:
+        job = self._track(wanted)
+        await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, wanted.deadline - time.time()))
+        return job
+
+    def _track(self, wanted: bus.Sync) -> _Job:
+        """The job expires by itself, in case its ask never gets to release it."""
         self._discard(wanted.key)
-        seconds_left = wanted.deadline - time.time()
-        expiry = asyncio.get_running_loop().call_later(seconds_left + 1, self._discard, wanted.key)
+        lifetime = max(0, wanted.deadline - time.time()) + self._services.timing.acknowledge
+        expiry = asyncio.get_running_loop().call_later(lifetime, self._discard, wanted.key)
         self._jobs[wanted.key] = job = _Job(wanted, expiry)
-        await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, seconds_left))
         return job
 
     async def _release(self, key: str, attempt: int, cause: str | None) -> None:
@@ -123,19 +166,20 @@ class Room:
         asyncio.get_running_loop().call_later(self._services.timing.grace, self._released.pop, key, None)
         await self._link.send(wire.Drop(key, cause))
 
-    async def _wait(self, key: str, job: _Job, event: asyncio.Event, seconds: float) -> None:
-        if not event.is_set():
+    async def _wait(self, key: str, job: _Job, condition: Callable[[], object], seconds: float) -> None:
+        """Returns once the condition holds or the time is up. Raises NoAnswer if the job has gone."""
+        if not condition():
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await event.wait()
+                    while self._jobs.get(key) is job and not condition():
+                        await job.changed.wait()
         if self._jobs.get(key) is not job:
             raise NoAnswer
 
     def _discard(self, key: str) -> None:
         if job := self._jobs.pop(key, None):
             job.expiry.cancel()
-            job.accepted.set()  # wakes whoever waits, to find the job gone
-            job.finished.set()
+            job.wake()
 
     async def _log_out(self) -> None:
         await self._hang_up(wire.Close.UNAUTHORIZED, LOGGED_OUT)

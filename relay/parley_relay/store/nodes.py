@@ -4,6 +4,8 @@ from parley_relay.store.database import Database
 
 
 class NodeStore:
+    """One row for each node, saying until when it counts as alive."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 

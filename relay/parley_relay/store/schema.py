@@ -89,6 +89,17 @@ MIGRATIONS: Final = [
     CREATE TABLE issuer (id INTEGER PRIMARY KEY, mark TEXT NOT NULL);
     INSERT INTO issuer SELECT 1, '' WHERE EXISTS (SELECT 1 FROM accounts)
     """,
+    """
+    ALTER TABLE asks ADD COLUMN cards TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE asks ADD COLUMN next_card TEXT;
+    ALTER TABLE asks ADD COLUMN stage TEXT;
+    ALTER TABLE asks ADD COLUMN card TEXT;
+    ALTER TABLE asks ADD COLUMN responder TEXT;
+    ALTER TABLE asks ADD COLUMN confined INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE asks ADD COLUMN question_digest TEXT NOT NULL DEFAULT '';
+    ALTER TABLE asks ADD COLUMN draft_digest TEXT NOT NULL DEFAULT '';
+    ALTER TABLE asks ADD COLUMN gave_reason INTEGER NOT NULL DEFAULT 0
+    """,
 ]
 
 

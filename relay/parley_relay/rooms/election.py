@@ -20,7 +20,7 @@ async def host_responder(services: Services, link: Link, account: Account, token
     """Runs one `/v1/listen` connection to its end."""
     hello = await link.opening(wire.FROM_RESPONDER, wire.Hello, services.timing.request)
     address = room_address(account.id)
-    room = Room(services, link, token_hash, await _rank(services, account, hello))
+    room = Room(services, link, token_hash, await _rank(services, account, hello), hello)
     metrics.RESPONDERS.inc()
     try:
         await _move_in(services, address, room)
@@ -44,7 +44,9 @@ async def _rank(services: Services, account: Account, hello: wire.Hello) -> Hold
             raise taken from None
     except NoAnswer:
         # The holder may be back in a moment, and a change of responder would end what it is running.
-        if hello.standing_by and await services.store.asks.any_running(account.id):
+        # Just after a restart, that goes for a draft too, as the holder has the only copy.
+        restarted = services.steadiness.here() < services.timing.absence
+        if hello.standing_by and await services.store.asks.any_running(account.id, or_drafted=restarted):
             raise taken from None
     else:
         if not hello.displace and present.responder != hello.responder:
@@ -82,6 +84,5 @@ async def _tell_other_nodes(services: Services, address: str, room: Room) -> Non
 async def _drop_ended(services: Services, link: Link, account: Account, holding: tuple[str, ...]) -> None:
     """Stops the handlers of asks that ended while the responder was away."""
     if holding:
-        still_open = {row.key for row in await services.store.asks.open_with(account.id)}
-        for key in set(holding) - still_open:
+        for key in set(holding) - await services.store.asks.needing_responder(account.id):
             await link.send(wire.Drop(key))

@@ -1,0 +1,65 @@
+"""An ask's side towards its asker: holds the ending for them, and reports when they have been away too long."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Final
+
+from parley_relay.asks import events as on
+from parley_relay.asks.effects import Ending
+from parley_relay.services import Services
+
+_EXCUSES: Final = 3  # so that a relay that is never steady still forgets its asks in the end
+
+
+class AskerWatch:
+    """The asker's connection polls its ask every few seconds. Each poll starts the grace period again."""
+
+    def __init__(self, services: Services, report: Callable[[on.Event], object]) -> None:
+        self.ending: Ending | None = None
+        self._services = services
+        self._report = report
+        self._was_told = False
+        self._stopped = False
+        self._seen_at = time.monotonic()
+        self._excuses = _EXCUSES
+        self._timer = self._look_in(services.timing.absence)
+
+    def saw_asker(self) -> None:
+        """Once the ask has ended, polling no longer extends the grace period."""
+        if self.ending is None:
+            self._restart_grace()
+
+    def deliver(self, ending: Ending) -> None:
+        self.ending = ending
+        self._restart_grace()
+
+    def take_ending(self) -> Ending | None:
+        """Gives the ending, if there is one, to a connection that will send it."""
+        self._was_told |= self.ending is not None
+        return self.ending
+
+    def stop(self, textless: Ending | None) -> None:
+        """Waits for the asker no longer. One who polls after this gets `textless`."""
+        self.ending, self._stopped = textless, True
+        self._timer.cancel()
+
+    def _restart_grace(self) -> None:
+        self._seen_at, self._excuses = time.monotonic(), _EXCUSES
+
+    def _look_in(self, seconds: float) -> asyncio.TimerHandle:
+        return asyncio.get_running_loop().call_later(seconds, lambda: self._services.background.spawn(self._look()))
+
+    async def _look(self) -> None:
+        absence = self._services.timing.absence
+        away = time.monotonic() - self._seen_at
+        if away >= absence and self._excuses:
+            self._excuses -= 1
+            steady = await self._services.steadiness.everywhere()
+            away = min(steady, time.monotonic() - self._seen_at)
+        if self._stopped:
+            return
+        if away < absence:
+            self._timer = self._look_in(absence - away)
+        else:
+            self._report(on.AskerGone(self._was_told))

@@ -1,0 +1,292 @@
+"""An ask's side towards its owner: posts its cards in their DM, and sees every message of them blanked.
+
+Whatever is sent must be found again after a crash. So a card's nonce is in the row before the card is begun, each
+message's nonce for Discord is derived from it, and each message's id is in the row before the next one is sent. At
+most one message is then unknown to the row, and Discord answers a repeat of its nonce with that very message.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from msgspec.structs import replace
+
+from parley_relay import codes
+from parley_relay.asks import effects as do
+from parley_relay.asks import events as on
+from parley_relay.asks import news
+from parley_relay.discord import cards, quoting, wording
+from parley_relay.discord.http import DiscordError
+from parley_relay.discord.messages import CardId, Json, Subject
+from parley_relay.discord.messenger import Sent, Turn
+from parley_relay.services import Services
+from parley_relay.store.accounts import Account
+from parley_relay.store.asks import AskRow, CardRow
+from parley_shared.outcomes import Cause
+
+
+def new_card_nonce() -> str:
+    return secrets.token_hex(8)
+
+
+class _Card:
+    """One card, and what each of its messages shows."""
+
+    def __init__(self, row: CardRow) -> None:
+        self.nonce = row.nonce
+        self.closed = row.closed  # a Cause or a Note
+        self.showing: dict[str, str | None] = dict.fromkeys(row.messages)  # each message's line, once it is blank
+        self.parts = row.parts
+        self.sending = row.sending
+        self.unsure = row.sending  # an earlier run may have sent the next part
+        self.inherited = False  # an earlier run began it, perhaps with other words
+        self.turn: Turn | None = None
+        self.blanking = asyncio.Lock()
+
+    def message_nonce(self, part: int) -> str:
+        return codes.digest(f"{self.nonce} {part}")[:24]  # Discord takes at most 25 characters
+
+
+class OwnerCards:
+    """Every card of one ask, oldest first. Only the newest can be open, or on its way."""
+
+    def __init__(
+        self,
+        services: Services,
+        row: AskRow,
+        asker: Account,
+        owner: Account,
+        report: Callable[[on.Event], Awaitable[bool]],
+    ) -> None:
+        self._services = services
+        self._row = row
+        self._asker = asker
+        self._owner = owner
+        self._own = asker.id == owner.id  # the owner is asking their own agent
+        self._report = report
+        self._channel = row.channel
+        self._cards = [_Card(card) for card in row.cards]
+        if row.messages:
+            self._cards.append(_Card(CardRow("", row.messages)))
+        self._next_nonce = row.next_card or new_card_nonce()
+        self._not_before = 0.0
+        self._sending: asyncio.Task[None] | None = None
+        self._promised: dict[str, asyncio.Future[bool]] = {}  # by message: whether the reply to a press blanked it
+        self._work: set[asyncio.Future[Any]] = set()
+
+    def knows(self, nonce: str) -> bool:
+        return any(card.nonce == nonce for card in self._cards)
+
+    def line_of(self, nonce: str) -> str | None:
+        """What the card says, if it is closed."""
+        return next((self._line(card.closed) for card in self._cards if card.nonce == nonce and card.closed), None)
+
+    def noted_in(self, row: AskRow, closing: str | None) -> AskRow:
+        """The row with the cards that another run might have to touch, as they will be after `close(closing)`."""
+        newest = self._newest()
+        noted = tuple(
+            CardRow(card.nonce, tuple(card.showing), (card in newest and closing) or card.closed, card.parts, card.sending)
+            for card in self._cards
+            if card in newest or card.sending or any(m in self._promised or self._due(card, m) for m in card.showing)
+        )
+        return replace(row, channel=self._channel, cards=noted, next_card=self._next_nonce)
+
+    def show(self, what: do.ShowQuestion | do.ShowDraft) -> None:
+        card = self._unfinished_or_new()
+        card.sending = True
+        self._sending = self._start(self._send(card, what))
+
+    def resume(self, *, sending: bool) -> None:
+        for card in self._cards:
+            if card.closed:
+                self._tidy(card)
+                self._hold_back_next_card()
+        if sending:
+            card = self._unfinished_or_new()
+            card.sending = card.unsure = card.inherited = True
+
+    def close(self, why: Cause | do.Note, *, inline: str | None = None) -> None:
+        """`inline` is the message that the reply to a press should blank, which saves a request."""
+        for card in self._newest():
+            card.closed = why
+            if inline and inline in card.showing:
+                card.showing[inline] = self._line(why)
+                self._await_reply(card, inline)
+            self._tidy(card)
+        self._hold_back_next_card()
+
+    def replied(self, message: str, *, blanked: bool) -> None:
+        if (promise := self._promised.get(message)) and not promise.done():
+            promise.set_result(blanked)
+
+    def notify(self, what: do.TellOwner) -> None:
+        notice = news.notice(what.what, self._asker.username, own=self._own, no_sandbox=what.no_sandbox)
+        self._services.messenger.notify(self._owner, notice)
+
+    def stop_sending(self) -> None:
+        """Leaves a half-sent card for another run to complete."""
+        if self._cards and self._cards[-1].turn:
+            self._tidy(self._cards[-1])
+        elif self._sending:
+            self._sending.cancel()
+
+    def abandon(self) -> None:
+        for work in self._work:
+            work.cancel()
+
+    async def settled(self) -> None:
+        """Waits until nothing is on its way to Discord, and every closed card is blank."""
+        while self._work:
+            await asyncio.wait(self._work)
+
+    # Sending
+
+    def _unfinished_or_new(self) -> _Card:
+        if not self._cards or self._cards[-1].closed:
+            self._cards.append(_Card(CardRow(self._next_nonce)))
+            self._next_nonce = new_card_nonce()
+        return self._cards[-1]
+
+    def _hold_back_next_card(self) -> None:
+        """The next card's buttons appear where the last one's were. A tap meant for those must not land on these."""
+        self._not_before = time.monotonic() + self._services.timing.settle
+
+    async def _send(self, card: _Card, what: do.ShowQuestion | do.ShowDraft) -> None:
+        if (wait := self._not_before - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        try:
+            intact = await self._send_parts(card, self._draw(card, what))
+        except DiscordError:
+            self._report(on.CardFailed())
+            return
+        if intact:
+            card.sending, card.turn = False, None
+            await self._record(on.CardPosted(card.nonce))
+        elif card.inherited:
+            await self._replace(what)
+        else:
+            self._report(on.CardFailed())
+
+    async def _send_parts(self, card: _Card, parts: list[Json]) -> bool:
+        """One message at a time, so that the buttons come last. False if one of them does not read as it should."""
+        turn = self._services.messenger.turn(self._owner, self._asker.id, lambda: self._report(on.Waiting()))
+        async with turn as card.turn:
+            for part, message in enumerate(parts):
+                if part and not await self._record(on.MessagePosted()):
+                    raise DiscordError
+                sent = await card.turn.send(message, card.message_nonce(part), lambda: self._report(on.CardFailed()))
+                self._landed(card, sent)
+                if part >= card.parts:
+                    card.parts, card.unsure = part + 1, False
+                # What an earlier run sent may differ outside the quotes too, in its line about the sandbox.
+                if card.inherited and sent.content.split() != message["content"].split():
+                    return False
+                if not quoting.same_quotes(message["content"], sent.content):
+                    return False
+        return True
+
+    async def _replace(self, what: do.ShowQuestion | do.ShowDraft) -> None:
+        """Gives up on a half-sent card whose beginning does not match what must now be shown."""
+        this_task, self._sending = self._sending, None  # or closing would cancel it
+        self.close(do.Note.RESTARTED)
+        card = self._unfinished_or_new()
+        card.sending, self._sending = True, this_task
+        if await self._record(on.MessagePosted()):
+            await self._send(card, what)
+
+    def _draw(self, card: _Card, what: do.ShowQuestion | do.ShowDraft) -> list[Json]:
+        name, asker, deadline = CardId(Subject.ASK, self._row.key, card.nonce), self._asker, self._row.deadline
+        if isinstance(what, do.ShowQuestion):
+            return cards.question_card(name, asker, what.question, deadline, confined=what.confined, own=self._own)
+        return cards.draft_card(name, asker, what.question, what.draft, what.redactions, deadline, own=self._own)
+
+    def _landed(self, card: _Card, sent: Sent) -> None:
+        self._channel = sent.channel_id
+        card.showing.setdefault(sent.id, None)
+
+    async def _record(self, event: on.MessagePosted | on.CardPosted) -> bool:
+        """Waits out a fault of the database for the grace period, and then ends the ask."""
+        timing = self._services.timing
+        give_up_at = time.monotonic() + timing.grace
+        while not await self._report(event):
+            if time.monotonic() > give_up_at and not self._services.steadiness.just_stalled:
+                await self._report(on.RelayFailed(Cause.STORAGE_FAILED))
+                return False
+            await asyncio.sleep(timing.retry)
+        return True
+
+    # Blanking
+
+    def _newest(self) -> list[_Card]:
+        """The newest card. If it has no messages yet, the closing line goes on the previous card as well."""
+        with_messages = [index for index, card in enumerate(self._cards) if card.showing]
+        return self._cards[with_messages[-1] if with_messages else 0 :]
+
+    def _line(self, why: str) -> str:
+        return news.closing_line(why, self._asker.username, own=self._own)
+
+    def _due(self, card: _Card, message: str) -> str | None:
+        """What the message should be edited to say, if anything. Only the last keeps the closing line."""
+        if card.closed is None:
+            return None
+        wanted = self._line(card.closed) if message == next(reversed(card.showing)) else wording.CLOSED_PART
+        return None if card.showing[message] == wanted else wanted
+
+    def _tidy(self, card: _Card) -> None:
+        """Takes the card's unsent messages out of the queue, and blanks those that were sent if it is closed."""
+        if card.sending:
+            if self._sending and card is self._cards[-1]:
+                self._sending.cancel()
+            self._start(self._find_stray(card))
+        self._blank(card)
+
+    async def _find_stray(self, card: _Card) -> None:
+        """Looks for a message that left without its id coming back, in this run or an earlier one."""
+        line = self._line(card.closed or do.Note.RESTARTED)
+        turn, card.turn = card.turn, None
+        found = [await turn.stray(line)] if turn else []
+        if card.unsure and card.closed:
+            found.append(await self._services.messenger.find(self._owner, card.message_nonce(card.parts), line))
+        strays = [sent for sent in found if sent and "```" in sent.content]
+        for sent in strays:
+            self._landed(card, sent)
+        card.sending = card.unsure = not card.closed
+        self._blank(card)
+        if strays:
+            await self._report(on.MessagePosted())
+
+    def _await_reply(self, card: _Card, message: str) -> None:
+        """The node that took the press may die before it replies to Discord, or reply too late. Then an edit blanks."""
+        loop = asyncio.get_running_loop()
+        self._promised[message] = promise = loop.create_future()
+        overdue = loop.call_later(1.5 * self._services.timing.press, lambda: self.replied(message, blanked=False))
+
+        def settle(_: object) -> None:
+            overdue.cancel()
+            del self._promised[message]
+            if not (promise.cancelled() or promise.result()):
+                card.showing[message] = None
+                self._blank(card)
+            self._work.discard(promise)
+
+        promise.add_done_callback(settle)
+        self._work.add(promise)
+
+    def _blank(self, card: _Card) -> None:
+        if any(self._due(card, message) for message in card.showing):
+            self._start(self._edit(card))
+
+    async def _edit(self, card: _Card) -> None:
+        async with card.blanking:
+            for message in reversed(list(card.showing)):  # the buttons first
+                if self._channel and (line := self._due(card, message)):
+                    await self._services.messenger.blank(self._channel, message, line)
+                    card.showing[message] = line
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = self._services.background.spawn(work)
+        self._work.add(task)
+        task.add_done_callback(self._work.discard)
+        return task

@@ -1,0 +1,135 @@
+"""An ask's side towards its responder: tells the room what the ask wants, and turns what it hears into events."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from parley_relay.asks import events as on
+from parley_relay.bus import BusDown, NoAnswer, NoListener
+from parley_relay.bus import messages as bus
+from parley_relay.errors import Unavailable
+from parley_relay.rooms import room_address
+from parley_relay.services import Services
+from parley_relay.store.asks import AskRow
+from parley_shared import wire
+from parley_shared.outcomes import Cause
+
+
+class ResponderSync:
+    """Repeats one `Sync` to the owner's room, wherever that is, until there is a result or the responder is gone."""
+
+    def __init__(self, services: Services, row: AskRow, asker: str, report: Callable[[on.Event], object]) -> None:
+        self._services = services
+        self._report = report
+        self._room = room_address(row.recipient)
+        self._wanted = bus.Sync(row.key, row.attempt, asker, "", row.deadline, None, None)
+        self._due = time.monotonic() + row.deadline - time.time()  # unmoved if the system's clock is set
+        self._accepted: on.Accepted | None = None
+        self._is_first_offer = False
+        self._silent_since: float | None = None
+        self._syncing: asyncio.Task[None] | None = None
+
+    def offer(self, question: str, *, resumed: bool = False) -> None:
+        self._is_first_offer, self._silent_since = not resumed, time.monotonic()
+        self._want(replace(self._wanted, question=question))
+
+    def run(self, responder: str, *, only_confined: bool = False) -> None:
+        self._want(replace(self._wanted, run_on=responder, only_confined=only_confined))
+
+    def fetch(self, responder: str, question: str) -> None:
+        self._want(replace(self._wanted, question=question, fetch_from=responder))
+
+    def release(self, cause: Cause | None) -> None:
+        self.stop()
+        self._services.background.spawn(self._release(cause))
+
+    def stop(self) -> None:
+        """Lets go without a word to the responder."""
+        self._wanted = replace(self._wanted, question="")
+        if self._syncing:
+            self._syncing.cancel()
+            self._syncing = None
+
+    def _want(self, wanted: bus.Sync) -> None:
+        if self._syncing:
+            self._syncing.cancel()
+        self._wanted = wanted
+        self._syncing = self._services.background.spawn(self._keep_in_sync())
+
+    async def _keep_in_sync(self) -> None:
+        while isinstance(state := await self._sync(), bus.JobState):
+            accepted = on.Accepted(state.responder, state.confined)
+            if accepted != self._accepted and not self._wanted.fetch_from:
+                self._accepted = accepted
+                self._report(accepted)
+            if state.result:
+                self._report(_as_event(state.responder, state.result))
+                return
+            if state.waiting != self._wanted.known_waiting:
+                self._wanted = replace(self._wanted, known_waiting=state.waiting)
+                self._report(on.Waiting(state.waiting))
+        self._report(state)
+
+    async def _sync(self) -> bus.JobState | on.Event:
+        """Tries until a responder answers, or gives the event that says why none will."""
+        timing = self._services.timing
+        while True:
+            # No long poll while we wait to hear that it is back.
+            known = self._accepted.responder if self._accepted and self._silent_since is None else None
+            wanted = replace(self._wanted, known=known, deadline=time.time() + self._due - time.monotonic())
+            try:
+                state = await self._services.bus.call(
+                    self._room, wanted, timing.acknowledge + (timing.poll if known else 0)
+                )
+            except (NoAnswer, Unavailable) as error:
+                self._silent_since = self._silent_since or time.monotonic()
+                if verdict := await self._judge(error, time.monotonic() + timing.retry - self._silent_since):
+                    return verdict
+                await asyncio.sleep(timing.retry)
+            else:
+                self._is_first_offer, self._silent_since = False, None
+                return on.Lost() if isinstance(state, bus.Superseded) else state
+
+    async def _judge(self, error: NoAnswer | Unavailable, silent_for: float) -> on.Event | None:
+        """Whose fault the silence is, or None if it is too soon to say."""
+        services, timing = self._services, self._services.timing
+        if silent_for < (timing.acknowledge if self._is_first_offer else timing.absence):
+            return None
+        fault = error if isinstance(error, Unavailable) else await self._fault_of_rooms_node()
+        if fault:
+            # A responder on a frozen node needs up to two heartbeats to notice, and to move to another.
+            hopeless = silent_for > 2 * timing.absence and not services.steadiness.just_stalled
+            return on.RelayFailed(fault.cause) if hopeless else None
+        needed = timing.comeback if self._is_first_offer else timing.absence
+        return on.ResponderGone() if await services.steadiness.everywhere() >= needed else None
+
+    async def _fault_of_rooms_node(self) -> Unavailable | None:
+        try:
+            await self._services.bus.call(self._room, bus.WhoIsThere(), self._services.timing.acknowledge)
+        except NoListener:
+            pass
+        except (NoAnswer, BusDown):
+            return BusDown()
+        return None
+
+    async def _release(self, cause: Cause | None) -> None:
+        """A responder that is away misses this, and is told when it returns."""
+        timing, request = self._services.timing, bus.Release(self._wanted.key, self._wanted.attempt, cause)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timing.grace):
+                while True:
+                    try:
+                        return await self._services.bus.call(self._room, request, timing.acknowledge)
+                    except NoListener:
+                        return None
+                    except (NoAnswer, BusDown):
+                        await asyncio.sleep(timing.retry)
+
+
+def _as_event(responder: str, result: wire.Draft | wire.Failed) -> on.Result:
+    if isinstance(result, wire.Failed):
+        return on.DraftFailed(responder, result.failure, result.no_sandbox)
+    return on.Drafted(responder, result.text, result.redactions)

@@ -1,0 +1,73 @@
+"""How long the relay has run without trouble of its own.
+
+A silent asker or responder looks the same as a relay that was not listening: one that has just started, was frozen,
+or lost the node that they were connected to. So before an ask blames either end for an absence, it checks here that
+the whole relay was steady for at least as long.
+"""
+
+import asyncio
+import math
+import time
+
+from parley_relay.bus import Bus, NoAnswer
+from parley_relay.bus.messages import HowSteady
+from parley_relay.errors import Unavailable
+from parley_relay.lease import node_address
+from parley_shared.timing import Timing
+
+_NEVER = -1e9  # not infinite, as JSON must carry it
+
+
+class Steadiness:
+    """Notices this node's stalls by looking at the clock often, and asks the other nodes about theirs."""
+
+    def __init__(self, bus: Bus, timing: Timing) -> None:
+        self._bus = bus
+        self._timing = timing
+        self._stall = min(timing.acknowledge / 3, timing.grace / 4)  # a longer gap between two looks is a stall
+        self.interval = self._stall / 2
+        self._looked_at = math.inf
+        self._stalled_at = self._disturbed_at = _NEVER
+        self._peers: frozenset[str] = frozenset()
+
+    async def tick(self) -> None:
+        """Call it every `interval`."""
+        self._look()
+
+    def disturb(self) -> None:
+        """Records that clients may have been cut off, or turned away, until just now."""
+        self._disturbed_at = time.monotonic()
+
+    def see_peers(self, peers: frozenset[str]) -> None:
+        """Takes the other live nodes. One that has gone took its connections with it."""
+        if self._peers - peers:
+            self.disturb()
+        self._peers = peers
+
+    @property
+    def just_stalled(self) -> bool:
+        """If so, a timeout says nothing about whatever was being waited for, and it is worth trying again."""
+        return self._look() - self._stalled_at < 2 * self._timing.acknowledge
+
+    def here(self) -> float:
+        """Seconds since this node was last disturbed."""
+        return self._look() - self._disturbed_at
+
+    async def everywhere(self) -> float:
+        """Seconds since any node was last disturbed. Zero while one of them does not answer."""
+        elsewhere = await asyncio.gather(*map(self._ask, self._peers))
+        return min([self.here(), *elsewhere])
+
+    async def _ask(self, node: str) -> float:
+        try:
+            return await self._bus.call(node_address(node), HowSteady(), self._timing.acknowledge)
+        except (NoAnswer, Unavailable):
+            return 0
+
+    def _look(self) -> float:
+        """Every reading looks first: after a stall, other timers may well fire before `tick` does."""
+        now = time.monotonic()
+        if now - self._looked_at > self._stall:
+            self._stalled_at = self._disturbed_at = now
+        self._looked_at = now
+        return now
