@@ -30,6 +30,7 @@ _WORDS: Final[dict[str, str]] = {
     Cause.CANCELLED: "Cancelled.",
     Cause.ABANDONED: "This machine was out of touch for too long, so the relay dropped the question. Ask again.",
     Cause.ANSWER_LOST: "{} approved a reply, but it was lost before it reached you: the relay keeps none. Ask again.",
+    Cause.QUESTION_CHANGED: "The question came back changed, or from another login, and was dropped. Ask again.",
 }
 _WORDS_TO_YOURSELF: Final[dict[str, str]] = _WORDS | {
     Cause.DENIED: "You declined.",
@@ -61,7 +62,7 @@ def tell_of_pending_join(inviter: str) -> None:
 
 
 def tell_program(ending: wire.Ended) -> None:
-    if ending.status is Status.ERROR:
+    if ending.status is Status.ERROR or (ending.cause == Cause.DENIED and ending.detail):
         terminal.note(_explain(ending))
     terminal.say_json(
         {
@@ -76,6 +77,7 @@ def tell_program(ending: wire.Ended) -> None:
 
 def _explain(ending: wire.Ended, *, own: bool = False) -> str:
     words = _WORDS_TO_YOURSELF if own else _WORDS
-    if ending.cause in words:
-        return words[ending.cause].format(ending.contact or "your contact")
-    return ending.detail or _OTHER_FAULT
+    usual = words.get(ending.cause, _OTHER_FAULT).format(ending.contact or "your contact")
+    if ending.cause == Cause.DENIED and ending.detail:  # that there was a reason, and it was lost
+        return f"{usual} {ending.detail}"
+    return ending.detail or usual

@@ -88,7 +88,7 @@ class Askers:
             await self._registry.start(watch.key, asker, contact, time.time() + ask.timeout, question_digest)
         except Refusal as refusal:
             if isinstance(refusal, Unavailable) and steadiness.just_stalled:
-                raise HangUp(wire.Close.TRY_AGAIN, STALLED) from None
+                raise
             return wire.Ended.because(Cause(refusal.code), contact.username if contact else None, refusal.message)
         return None
 

@@ -32,6 +32,7 @@ from parley_relay.presses import Presses
 from parley_relay.readiness import Readiness
 from parley_relay.services import Services
 from parley_relay.settings import Settings
+from parley_relay.steadiness import Steadiness
 from parley_relay.store import Store, connect, is_postgres
 from parley_relay.store.database import Claim
 
@@ -67,17 +68,21 @@ class Relay:
         try:
             await self._renew()
             await self.membership.start()
-            await self._warn_if_unused()
+            if await self.services.store.issuer.is_unused():
+                self._warn_of_new_database()
+            else:
+                self.services.steadiness.disturb()  # responders may still be on their way back
         except StorageFailed as error:
             raise StartupError(f"PARLEY_DATABASE cannot be written to ({error.__cause__}).") from error
         every = self.services.background.every
+        every(self.services.steadiness.interval, self.services.steadiness.tick)
         every(self.lease.interval, self._renew)
         every(self.lease.interval, self.registry.adopt_orphans)
         every(revocations.INTERVAL, self.revocations.enforce)
         self._keep_tidy()
 
     async def prepare_to_stop(self) -> None:
-        """Asks are not handed over: their CLIs resubmit them. This only waits out what could not be redone."""
+        """Asks are not handed over: their rows say enough. This only waits out what could not be redone."""
         self.stopping = True
         with suppress(TimeoutError):
             async with asyncio.timeout(self.services.timing.acknowledge):
@@ -89,7 +94,13 @@ class Relay:
             await self.lease.resign()
 
     async def _renew(self) -> None:
-        await self.lease.renew()
+        steadiness = self.services.steadiness
+        try:
+            await self.lease.renew()
+        except StorageFailed:
+            steadiness.disturb()  # nobody can connect without the database
+            raise
+        steadiness.see_peers(self.lease.live - {self.lease.node})
         self.pacer.per_second = max(1, self.services.settings.discord_requests_per_second // len(self.lease.live))
         self.pacer.nodes = len(self.lease.live)
 
@@ -103,14 +114,13 @@ class Relay:
         every(pause, lambda: store.asks.sweep(time.time()))
         every(pause, lambda: store.nodes.sweep(time.time() - _LAPSED_NODE_SECONDS))
 
-    async def _warn_if_unused(self) -> None:
-        if await self.services.store.issuer.is_unused():
-            location = self.services.settings.database
-            log.warning(
-                "THE DATABASE IS NEW AND EMPTY. If this relay has had users, it is in the wrong folder or "
-                "PARLEY_DATABASE is wrong: stop it and put that right, and everyone will be back by themselves.",
-                extra={"database": "PostgreSQL" if is_postgres(location) else os.path.realpath(location)},
-            )
+    def _warn_of_new_database(self) -> None:
+        location = self.services.settings.database
+        log.warning(
+            "THE DATABASE IS NEW AND EMPTY. If this relay has had users, it is in the wrong folder or "
+            "PARLEY_DATABASE is wrong: stop it and put that right, and everyone will be back by themselves.",
+            extra={"database": "PostgreSQL" if is_postgres(location) else os.path.realpath(location)},
+        )
 
 
 @asynccontextmanager
@@ -132,7 +142,7 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
 
         background = Background()
         messenger = Messenger(rest, store.accounts, settings.timing, background)
-        services = Services(settings, store, bus, messenger, background)
+        services = Services(settings, store, bus, messenger, background, Steadiness(bus, settings.timing))
         relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key, claim)
         stack.push_async_callback(relay.stop)
         await relay.start()

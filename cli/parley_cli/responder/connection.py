@@ -58,7 +58,8 @@ class Connection:
     async def _converse(self, login: Credentials) -> None:
         async with open_socket(login, "/v1/listen", self._timing) as socket:
             standing_by = self.presence is Presence.STANDING_BY
-            await socket.send(wire.Hello(wire.VERSION, self._id, not self._welcomed, self._jobs.held, standing_by))
+            hello = wire.Hello(wire.VERSION, self._id, not self._welcomed, self._jobs.held, standing_by, can_fetch=True)
+            await socket.send(hello)
             while True:
                 try:
                     await self._take(await socket.receive(wire.TO_RESPONDER), socket, login)
@@ -66,7 +67,7 @@ class Connection:
                     log.warning("Ignored a frame that this version cannot read. Upgrading Parley may help.")
 
     async def _take(
-        self, frame: wire.Welcome | wire.Offer | wire.Run | wire.Drop, socket: Socket, login: Credentials
+        self, frame: wire.Welcome | wire.Offer | wire.Run | wire.Fetch | wire.Drop, socket: Socket, login: Credentials
     ) -> None:
         match frame:
             case wire.Welcome(account):
@@ -80,6 +81,8 @@ class Connection:
                     await socket.send(wire.Accepted(frame.ask, confined=self._jobs.is_confined(frame.ask)))
             case wire.Run(key):
                 self._jobs.run(key, socket.send)
+            case wire.Fetch(key):
+                await socket.send(self._jobs.fetch(key))
             case wire.Drop(key, cause):
                 self._jobs.end(key, cause)
 

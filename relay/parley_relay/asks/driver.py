@@ -58,7 +58,7 @@ class Driver:
         self.timing = services.timing
         self.watch = AskerWatch(services, self.post)
         self.cards = OwnerCards(services, row, asker, owner, self.post)
-        self._responder = ResponderSync(services, row, asker.username, self.post)
+        self.responder = ResponderSync(services, row, asker.username, self.post)
         self._services = services
         self._asker = asker
         self._on_gone = on_gone
@@ -183,13 +183,13 @@ class Driver:
             case do.Commit() | do.RecordMessages():
                 pass  # written before any other effect
             case do.OfferQuestion(question, resumed):
-                self._responder.offer(question, resumed=resumed)
+                self.responder.offer(question, resumed=resumed)
             case do.StartHandler(responder, confined):
-                self._responder.run(responder, only_confined=confined)
+                self.responder.run(responder, only_confined=confined)
             case do.FetchDraft(responder, question):
-                self._responder.fetch(responder, question)
+                self.responder.fetch(responder, question)
             case do.ReleaseResponder(cause):
-                self._responder.release(None if cause is Cause.NOT_A_CONTACT else cause)  # a removal is silent
+                self.responder.release(None if cause is Cause.NOT_A_CONTACT else cause)  # a removal is silent
             case do.ShowQuestion() | do.ShowDraft():
                 self.cards.show(effect)
             case do.ResumeCards(sending):
@@ -218,7 +218,7 @@ class Driver:
 
     def _stop(self) -> None:
         self._deadline.cancel()
-        self._responder.stop()
+        self.responder.stop()
         self.watch.stop(self.ask.ending)
 
     async def _wind_up(self, keep_row: bool) -> None:

@@ -87,7 +87,9 @@ class OwnerCards:
         """The row with the cards that another run might have to touch, as they will be after `close(closing)`."""
         newest = self._newest()
         noted = tuple(
-            CardRow(card.nonce, tuple(card.showing), (card in newest and closing) or card.closed, card.parts, card.sending)
+            CardRow(
+                card.nonce, tuple(card.showing), (card in newest and closing) or card.closed, card.parts, card.sending
+            )
             for card in self._cards
             if card in newest or card.sending or any(m in self._promised or self._due(card, m) for m in card.showing)
         )

@@ -25,7 +25,7 @@ _STAGES: Final = {
     State.FETCHING_GATE_2: wire.Stage.GATE_2,
     State.FETCHING_APPROVED: wire.Stage.GATE_2,
 }
-_REASON_LOST: Final = "They gave a reason, but it was lost before it reached you: the relay keeps none."
+_REASON_LOST: Final = "There was a reason, but it was lost before it reached you: the relay keeps none."
 
 
 async def serve(driver: Driver, request: bus.AnyRequest) -> bus.AnyReply:
@@ -90,6 +90,8 @@ async def _press(driver: Driver, press: Press) -> bus.Verdict | None:
     # The card may not count as arrived yet: a quick thumb can beat Discord's reply to our own send, and after a
     # restart a card that was not on record is checked first. The press waits, so that nobody has to press again.
     await driver.until(lambda ask: ask.card == card or ask.state is State.PAUSED or driver.cards.line_of(card))
+    if press.action is Action.RUN and driver.ask.state is State.GATE_1:
+        await driver.responder.catch_up()
 
     driver.owner = replace(driver.owner, username=press.person.username)
     decisions: dict[Action, on.Decision] = {

@@ -42,6 +42,11 @@ class ResponderSync:
     def fetch(self, responder: str, question: str) -> None:
         self._want(replace(self._wanted, question=question, fetch_from=responder))
 
+    async def catch_up(self) -> None:
+        """If the responder is away, waits for one more look: its replacement may have connected this very moment."""
+        if self._silent_since is not None:
+            await asyncio.sleep(2 * self._services.timing.retry)
+
     def release(self, cause: Cause | None) -> None:
         self.stop()
         self._services.background.spawn(self._release(cause))

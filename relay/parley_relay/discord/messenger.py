@@ -36,6 +36,11 @@ class Sent(Struct, frozen=True):
     content: str = ""
 
 
+class _Message(Struct):
+    content: str = ""
+    components: list[Json] = []
+
+
 class _Channel(Struct):
     id: Snowflake
 
@@ -138,6 +143,12 @@ class Messenger:
                 if error.final:
                     break
         return None
+
+    async def closing_line_of(self, channel: str, message: str) -> str | None:
+        """What a message with buttons says now, if it has been blanked. Raises DiscordError."""
+        route, within = "GET /channels/{channel}/messages/{message}", self._timing.grace
+        found = await self._rest.request(route, _Message, within=within, channel=channel, message=message)
+        return None if found.components else found.content
 
     async def blank(self, channel: str, message: str, line: str) -> None:
         """Leaves only `line` of a message, outlasting an outage of up to a day."""

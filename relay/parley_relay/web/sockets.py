@@ -7,16 +7,16 @@ from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket
 
 from parley_relay.errors import LoginFromElsewhere, Refusal, Unavailable
-from parley_relay.link import HangUp, Link, LinkClosed
-from parley_relay.rooms.place import host_responder
+from parley_relay.link import STALLED, HangUp, Link, LinkClosed
+from parley_relay.rooms.election import host_responder
 from parley_relay.web.http import relay_of, token_hash_of, token_of
 from parley_shared.wire import Close
 
 
 async def ask(socket: WebSocket) -> None:
-    relay = relay_of(socket)
+    relay, token = relay_of(socket), token_of(socket)
     async with _opened(socket) as link:
-        await relay.askers.host(link, await relay.accounts.authenticate(token_of(socket)))
+        await relay.askers.host(link, await relay.accounts.authenticate(token), token)
 
 
 async def listen(socket: WebSocket) -> None:
@@ -28,7 +28,12 @@ async def listen(socket: WebSocket) -> None:
 @asynccontextmanager
 async def _opened(socket: WebSocket) -> AsyncIterator[Link]:
     """Accepts even a stranger: a close code, unlike an HTTP status, cannot be mistaken for a proxy's."""
-    link = Link(socket)
+    link, steadiness = Link(socket), relay_of(socket).services.steadiness
+
+    async def close_unless_stalled(code: Close, reason: str) -> None:
+        """A stall makes every timeout fire, and then neither the client nor the database is at fault."""
+        await (link.close(Close.TRY_AGAIN, STALLED) if steadiness.just_stalled else link.close(code, reason))
+
     try:
         await link.accept()
         with relay_of(socket).revocations.watching(link, token_hash_of(socket)):
@@ -36,9 +41,9 @@ async def _opened(socket: WebSocket) -> AsyncIterator[Link]:
     except LinkClosed:
         pass
     except HangUp as hang_up:
-        await link.close(hang_up.code, hang_up.reason)
+        await (close_unless_stalled if hang_up.code is Close.TOO_SLOW else link.close)(hang_up.code, hang_up.reason)
     except (Unavailable, LoginFromElsewhere) as fault:  # a client of any version tries again after this code
-        await link.close(Close.UNAVAILABLE, fault.message)
+        await close_unless_stalled(Close.UNAVAILABLE, fault.message)
     except Refusal as refusal:
         await link.close(Close.UNAUTHORIZED, refusal.message)
     else:
