@@ -85,3 +85,17 @@ def redis():
     server = servers.Redis(needs.program("redis-server", "valkey-server"))
     yield server
     server.close()
+
+
+@pytest.fixture
+def cluster_settings(request):
+    """Gives the settings that the nodes of a new cluster share. Its servers are started only if it is called."""
+
+    async def make():
+        return {
+            "PARLEY_DATABASE": await request.getfixturevalue("postgres").new_database(),
+            "PARLEY_REDIS_URL": request.getfixturevalue("redis").url,
+            "PARLEY_CLUSTER_KEY": "a key that the nodes share",
+        }
+
+    return make

@@ -39,10 +39,17 @@ class Wire:
     async def send(self, kind, **fields):
         await self.connection.send(json.dumps({"type": kind, **fields}))
 
+    async def next(self):
+        return json.loads(await self.connection.recv())
+
     async def until(self, kind):
-        while (frame := json.loads(await self.connection.recv()))["type"] != kind:
+        while (frame := await self.next())["type"] != kind:
             pass
         return frame
+
+    async def reaches(self, stage):
+        while (frame := await self.next()).get("stage") != stage:
+            assert frame["type"] == "progress", frame
 
     async def accept(self, **fields):
         """Takes the next offer, and gives its key."""

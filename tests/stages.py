@@ -1,10 +1,22 @@
 """One ask between real processes, held at a stage so that something can be done to it."""
 
+import itertools
+import re
 import secrets
 
 from tests.world import HeldHandler, eventually, outcome, result
 
 STAGES = ["gate 1", "running", "gate 2"]
+
+
+async def press_until_taken(world, card, button, nodes=()):
+    """Presses until the card changes, as a person would. Each press lands on the next of the nodes."""
+    urls = itertools.cycle(node.interactions_url for node in nodes or [world.relay])
+
+    async def taken():
+        return (await world.discord.press(card, button, stale=True, url=next(urls))).type == 7
+
+    await eventually(taken)
 
 
 class Story:
@@ -50,13 +62,6 @@ class Story:
             await self._press("Approve")
             self.stage = "approved"
 
-    async def starts_again(self):
-        """Waits for the old cards to be blanked, and for a new gate 1."""
-        self.before = self.latest
-        await self.world.discord.wait_until_closed(self.before, text="relay restarted")
-        await self.bob.card("Run", after=self.before)
-        self.stage = "gate 1"
-
     async def finish(self):
         await self.advance_to("gate 2")
         if self.stage != "approved":
@@ -88,14 +93,12 @@ class Story:
         """Every message since the welcome and the invite."""
         return [message for message in await self.bob.messages() if not message.ephemeral][2:]
 
+    async def closing_lines(self):
+        """The first five words of each."""
+        return [" ".join(re.findall("[A-Za-z]+", card.content)[:5]) for card in await self.cards()]
+
     async def owner_is_offline(self):
         return not (await self.bob.api("GET", "/v1/account")).json()["online"]
 
     async def _press(self, button):
-        """Presses until the card changes, as a person would."""
-        card = await self.bob.card(button, after=self.before)
-
-        async def taken():
-            return (await self.world.discord.press(card, button, stale=True)).type == 7
-
-        await eventually(taken)
+        await press_until_taken(self.world, await self.bob.card(button, after=self.before), button)

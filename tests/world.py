@@ -33,9 +33,9 @@ ECHO = """echo run >> "$PARLEY_HOME/runs"; printf 're: '; sed '1,/^--- BEGIN UNT
 _serial = itertools.count(1)
 
 
-async def eventually(check):
+async def eventually(check, patience=PATIENCE):
     """For state that announces no change, such as a row going. Gives the first true result of `check`."""
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(patience):
         while True:
             result = check()
             if result := (await result if asyncio.iscoroutine(result) else result):
@@ -156,6 +156,16 @@ class World:
         relay = self.new_relay(**settings)
         await relay.start()
         return await self.use(relay)
+
+    async def start_nodes(self, count, program=None, **settings):
+        """Relays that share the first one's public address. `program` runs in place of `parley-relay`."""
+        first = self.new_relay(**settings)
+        nodes = [first, *(self.new_relay(**settings, PARLEY_PUBLIC_URL=first.url) for _ in range(count - 1))]
+        for node in nodes:
+            node.program = program or node.program
+        await asyncio.gather(*(node.start() for node in nodes))
+        await self.use(first)
+        return nodes
 
     def adopt(self, process):
         self.processes.append(process)

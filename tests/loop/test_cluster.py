@@ -10,6 +10,7 @@ from redis.asyncio import Redis
 from parley_relay import settings
 from parley_relay.relay import running
 from rig import accounts
+from tests import launchers
 from tests.frames import Wire
 from tests.loop.test_privacy import EVERY_ENDING, MARKER, files_holding, through_every_ending
 from tests.lossy import LossyBus
@@ -18,20 +19,10 @@ from tests.world import Person, cause_of, eventually
 
 
 @pytest.fixture
-def cluster(bare_world, postgres, redis):
+def cluster(bare_world, cluster_settings):
     async def start(count=3, **changes):
-        shared = {
-            "PARLEY_DATABASE": await postgres.new_database(),
-            "PARLEY_REDIS_URL": redis.url,
-            "PARLEY_CLUSTER_KEY": "a key that the nodes share",
-            "PARLEY_TIMING": "lease=6,acknowledge=5",
-            **changes,
-        }
-        first = bare_world.new_relay(**shared)
-        nodes = [first, *(bare_world.new_relay(**shared, PARLEY_PUBLIC_URL=first.url) for _ in range(count - 1))]
-        await asyncio.gather(*(node.start() for node in nodes))
-        await bare_world.use(first)
-        return nodes
+        shared = await cluster_settings() | {"PARLEY_TIMING": "lease=6,acknowledge=5"} | changes
+        return await bare_world.start_nodes(count, **shared)
 
     return start
 
@@ -87,8 +78,8 @@ async def test_the_owning_node_is_killed(bare_world, cluster, stage):
     a, b, c = await cluster()
     story = await Story.up_to(stage, bare_world, asker_via=[b, c], responder_via=[a])
     b.process.kill()
-    await story.starts_again()
     await story.finish()
+    assert len(await story.cards()) == 2
 
 
 async def test_the_responders_node_is_killed(bare_world, cluster):
@@ -102,17 +93,50 @@ async def test_the_responders_node_is_killed(bare_world, cluster):
 async def test_a_frozen_owner_loses_the_ask_and_cannot_decide_it_when_it_thaws(bare_world, cluster):
     world, (a, b) = bare_world, await cluster(2)
     story = await Story.up_to("gate 2", world, asker_via=[b], responder_via=[a])
-    old = story.latest
     b.process.signal(signal.SIGSTOP)
-    story.links["asker"].targets = [a.port]
-    await story.cut("asker")
-    story.mend()
-    await story.starts_again()
+    await eventually(lambda: world.metric("parley_asks_adopted_total", a))
+    await story.bob.press("Deny")
 
     b.process.signal(signal.SIGCONT)
-    await world.discord.press(old, "Approve", stale=True, url=b.interactions_url, deadline=30)
-    await story.bob.press("Deny")
+    await world.discord.press(story.latest, "Approve", stale=True, url=b.interactions_url, deadline=30)
     assert await cause_of(story.asking) == "denied"
+    assert "You denied" in (await story.cards())[-1].content
+
+
+@pytest.mark.parametrize("stage", ["gate 1", "gate 2"])
+async def test_a_node_is_frozen_while_its_asker_stays_connected_to_it(bare_world, cluster, stage):
+    world, (a, b) = bare_world, await cluster(2, PARLEY_TIMING="lease=3,acknowledge=5")
+    story = await Story.up_to(stage, world, asker_via=[b], responder_via=[a])
+    b.process.signal(signal.SIGSTOP)
+    await eventually(lambda: world.metric("parley_asks_adopted_total", a))
+    b.process.signal(signal.SIGCONT)
+
+    async def has_let_go():
+        return await world.metric("parley_asks_held", b) == 0
+
+    await eventually(has_let_go)
+    await story.finish()
+    assert (len(await story.cards()), "Reconnecting" in story.asking.stderr) == (2, False)
+
+
+async def test_an_ask_waits_for_a_responder_whose_node_has_just_died(bare_world, cluster):
+    _, b = await cluster(2)
+    ada, bob = await bare_world.friends()
+    await Wire.listen(await Person(bare_world, bob.user).log_in(b))
+    b.process.kill()
+    asking = await Wire.ask(ada, bob)
+    await asking.reaches("offering")
+    await (await Wire.listen(bob)).accept()
+    await asking.reaches("gate_1")
+
+
+async def test_a_card_is_blanked_though_the_node_that_took_the_press_dies_before_replying(bare_world, cluster_settings):
+    program = launchers.program(launchers.die_before_replying_to_a_press, bare_world.folder / "deaths")
+    _, b = await bare_world.start_nodes(2, program, **await cluster_settings())
+    story = await Story.up_to("gate 1", bare_world)
+    assert (await bare_world.discord.press(story.latest, "Deny", url=b.interactions_url)).failure
+    assert await cause_of(story.asking) == "denied"
+    await bare_world.discord.wait_until_closed(story.latest, text="You denied")
 
 
 async def test_a_denial_outlives_the_node_that_took_it(bare_world, cluster):

@@ -1,4 +1,4 @@
-"""Each of asker, responder and relay is cut off, frozen and killed at each stage of an ask."""
+"""Each of asker, responder and relay is cut off and frozen at each stage of an ask, and each end is killed."""
 
 import signal
 
@@ -90,21 +90,6 @@ async def test_a_responder_that_stays_away_is_offline_but_gate_2_needs_none(bare
     await story.is_forgotten("went offline")
 
 
-@at_each_stage
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["kill -9", "deploy"])
-async def test_a_restart_starts_again_at_gate_1_and_the_handler_runs_once(bare_world, stage, stop):
-    relay = await bare_world.start_relay()
-    story = await Story.up_to(stage, bare_world)
-    old = story.latest
-    relay.process.stop(stop)
-    await relay.start()
-
-    await story.starts_again()
-    if old.buttons:
-        assert (await bare_world.discord.press(old, next(iter(old.buttons)), stale=True)).type == 7
-    await story.finish()
-
-
 async def test_a_relay_that_never_returns_is_an_error(bare_world):
     relay = await bare_world.start_relay()
     story = await Story.up_to("gate 1", bare_world, PARLEY_TIMING="grace=1,acknowledge=1")
@@ -149,24 +134,6 @@ async def test_an_answer_that_is_never_collected_says_so_on_its_card(bare_world)
     await bare_world.forgotten(story.ada)
 
 
-@pytest.mark.parametrize(
-    ("stage", "button", "status", "cause"),
-    [("gate 1", "Deny", 3, "denied"), ("gate 2", "Deny", 3, "denied"), ("gate 2", "Approve", 1, "answer_lost")],
-)
-async def test_an_ended_ask_never_restarts(bare_world, stage, button, status, cause):
-    relay = await bare_world.start_relay()
-    story = await Story.up_to(stage, bare_world)
-    await story.cut("asker")
-    await story.bob.press(button)
-    before = len(await story.cards())
-    await relay.restart()
-    story.mend()
-
-    assert (await story.asking.exits(), await cause_of(story.asking)) == (status, cause)
-    await story.is_forgotten("You denied" if button == "Deny" else "may never have collected")
-    assert len(await story.cards()) == before
-
-
 async def test_a_forgotten_ask_is_not_started_afresh_by_a_late_resubmission(world):
     ada, bob = await world.friends()
     await bob.listen()
@@ -177,21 +144,6 @@ async def test_a_forgotten_ask_is_not_started_afresh_by_a_late_resubmission(worl
     await world.forgotten(ada)
     late = await Wire.ask(ada, bob, id=asking.id, resumed=True)
     assert (await late.until("ended"))["status"] == "error"
-
-
-async def test_a_question_changed_across_a_restart_gets_its_own_run(bare_world):
-    relay = await bare_world.start_relay()
-    ada, bob = await bare_world.friends()
-    await bob.listen()
-    asking = await Wire.ask(ada, bob, "first")
-    await bob.press("Run")
-    old = await bob.card("Approve")
-    await relay.restart()
-
-    asking = await Wire.ask(ada, bob, "second", id=asking.id, resumed=True)
-    await bob.press("Run", text="second")
-    await bob.press("Approve", after=old)
-    assert (await asking.until("ended"))["answer"] == "re: second"
 
 
 async def test_a_second_relay_on_the_same_port_disturbs_nothing(bare_world):
@@ -257,7 +209,7 @@ async def test_an_asker_that_never_acknowledges_cannot_keep_an_answer_in_memory(
     assert (await asking.closed()).code == 4102
 
 
-async def test_a_crash_in_the_middle_of_a_long_card_leaves_no_part_of_it(bare_world):
+async def test_a_crash_in_the_middle_of_a_long_card_is_made_good(bare_world):
     relay = await bare_world.start_relay()
     ada, bob = await bare_world.friends()
     await bob.listen()
@@ -270,4 +222,4 @@ async def test_a_crash_in_the_middle_of_a_long_card_leaves_no_part_of_it(bare_wo
     await bob.press("Deny")
     assert await asking.exits() == 3
     await bob.has_no_trace_of("long")
-    assert sum("relay restarted" in message.content for message in await bob.messages()) == 1
+    assert [message.content for message in await bob.messages()].count("-# (closed)") == 2

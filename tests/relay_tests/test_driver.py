@@ -38,7 +38,8 @@ async def test_a_press_in_the_very_instant_that_its_card_arrives_finds_the_gate_
         }
     )
     async with running(settings) as relay, asyncio.timeout(PATIENCE):
-        row = AskRow("1.a", asker.id, owner.id, time.time() + PATIENCE, relay.lease.node)
+        row = AskRow("1.a", asker.id, owner.id, time.time() + PATIENCE, None)
+        await relay.services.store.asks.create(row)
         driver = PressedAtOnce(relay.services, row, asker, owner, on_gone=lambda _: None)
         await driver.post(on.Submitted("Which shell?"))
         await driver.post(on.Accepted("a responder"))

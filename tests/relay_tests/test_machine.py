@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from parley_relay.asks import effects as do
 from parley_relay.asks import events as on
-from parley_relay.asks.machine import TABLE, Ask, State, step
+from parley_relay.asks.machine import OPEN, TABLE, Ask, State, record, resumption, step
 from parley_shared.outcomes import Cause, DraftFailure, Status
 
 OWNER, ASKER = "owner", "asker"
 
 HAPPY_PATH = [
-    on.Submitted("SAID question"),
+    on.Submitted("SAID question", "token"),
     on.Accepted("laptop"),
     on.CardPosted("card1"),
     on.Run(OWNER, "card1"),
@@ -29,7 +29,7 @@ cards = st.sampled_from(["card1", "card2", "old"])
 responders = st.sampled_from(["laptop", "desktop"])
 words = st.sampled_from(["SAID one", "SAID two"])
 events = st.one_of(
-    st.builds(on.Submitted, words),
+    st.builds(on.Submitted, words | st.just("SAID question"), st.sampled_from(["token", "token", "other"])),
     st.builds(on.Accepted, responders, st.booleans()),
     st.builds(on.Drafted, responders, words),
     st.builds(on.DraftFailed, responders, st.sampled_from(DraftFailure)),
@@ -39,7 +39,7 @@ events = st.one_of(
     st.builds(on.Deny, people, cards, st.none() | words),
     st.builds(on.RelayFailed, st.sampled_from([Cause.STORAGE_FAILED, Cause.BUS_DOWN])),
     st.sampled_from([on.Cancelled(), on.AskerGone(), on.Collected(), on.ResponderGone(), on.CardFailed()]),
-    st.sampled_from([on.DeadlinePassed(), on.Severed(), on.Interrupted()]),
+    st.sampled_from([on.DeadlinePassed(), on.Severed(), on.Interrupted(), on.MessagePosted(), on.Waiting()]),
 )
 
 
@@ -167,9 +167,9 @@ def test_every_ask_ends_once_and_truthfully(history):
     assert effects[0].ending is ending.cause
     assert (ending.cause is Cause.DENIED) == (isinstance(event, on.Deny) and event.by == OWNER)
     assert (ending.cause.status is Status.ANSWERED) == isinstance(event, on.Approve)
-    assert only(do.ReleaseResponder, effects)
+    assert bool(only(do.ReleaseResponder, effects)) == (ending.answer is None)  # an answer is kept until collected
     later = every(do.Effect, steps[index + 1 :])
-    assert later == only(do.CloseCard | do.Forget, later)
+    assert later == only(do.CloseCard | do.RecordMessages | do.ReleaseResponder | do.Forget, later)
 
 
 @many
@@ -181,105 +181,184 @@ def test_an_ask_recalled_from_its_row_never_restarts(cause, history):
     assert delivery.ending.cause is (Cause.ANSWER_LOST if cause is Cause.APPROVED else cause)
 
 
-def test_the_happy_path_visits_every_state_in_order():
-    assert [State.NEW, *(ask.state for _, _, ask in play(HAPPY_PATH))] == [
-        state for state in State if state is not State.SENDING_OUTDATED
+# Restarts
+
+
+RESTART = "restart"
+COMING_BACK = [HAPPY_PATH[0], HAPPY_PATH[1], HAPPY_PATH[4]]  # the question, the acceptance and the draft
+
+
+def play_with_restarts(history):
+    """As `play`, but at each RESTART everything is lost except what Commit wrote."""
+    ask, _ = step(Ask(OWNER), HAPPY_PATH[0])
+    kept, ending = record(ask), None
+    ask, steps = Ask(OWNER, question_digest=kept.question_digest), []
+    for event in history:
+        if event == RESTART:
+            ask, event = Ask(OWNER, question_digest=kept.question_digest), resumption(kept, ending)
+        ask, effects = step(ask, event)
+        for commit in only(do.Commit, effects):
+            assert ending is None, "an ending is committed once, and nothing after it"
+            kept, ending = record(ask), commit.ending
+            assert "SAID" not in repr(kept)
+        steps.append((event, effects, ask))
+    return steps
+
+
+@st.composite
+def restarted_histories(draw):
+    """After a restart, the right text and the wrong text come back in any order, among the presses."""
+    impostors = [
+        on.Submitted("SAID other", "token"),
+        on.Submitted("SAID question", "other"),
+        on.Accepted("desktop"),
+        on.Drafted("laptop", "SAID other"),
+        on.Drafted("desktop", "SAID draft"),
+    ]
+    noise = st.sampled_from([*HAPPY_PATH[:-1], *impostors]) | events.filter(lambda event: event != on.Interrupted())
+    history = []
+    for event in HAPPY_PATH[:-1]:
+        history.append(event)
+        if draw(st.integers(0, 2)) == 0:
+            history += [RESTART, *draw(st.lists(noise, max_size=2)), *draw(st.sampled_from([COMING_BACK[:2], []]))]
+    return history + COMING_BACK
+
+
+@settings(max_examples=1_500)
+@given(restarted_histories())
+def test_across_restarts_only_what_a_pressed_card_showed_is_run_or_delivered(history):
+    on_its_way, cards, pressed, runner = None, {}, {}, None
+    for event, effects, _ in play_with_restarts(history):
+        if isinstance(event, on.CardPosted) and only(do.Commit, effects):
+            cards[event.card] = on_its_way
+        if any(commit.opens_gate for commit in only(do.Commit, effects)):
+            assert (event.by, type(event) in pressed) == (OWNER, False)
+            pressed[type(event)] = cards[event.card]
+        for effect in effects:
+            match effect:
+                case do.ShowQuestion() | do.ShowDraft():
+                    on_its_way = effect
+                case do.OfferQuestion(question) | do.FetchDraft(question=question):
+                    assert event == HAPPY_PATH[0]
+                    assert question == "SAID question"
+                case do.StartHandler(responder, confined):
+                    assert pressed[on.Run] == do.ShowQuestion("SAID question", confined)
+                    assert responder == (runner := runner or responder)
+                    assert not any(isinstance(card, do.ShowDraft) for card in cards.values())
+                case do.Deliver(ending) if ending.answer:
+                    assert ending.answer == pressed[on.Approve].draft
+
+
+@pytest.mark.parametrize("cut", range(1, len(HAPPY_PATH)))
+def test_a_restart_after_any_event_repeats_no_gate_and_loses_no_answer(cut):
+    again = [*COMING_BACK[: 3 if cut > 4 else 2], *HAPPY_PATH[cut:]]
+    steps = play_with_restarts([*HAPPY_PATH[:cut], RESTART, *again])
+    assert every(do.Deliver, steps)[-1].ending.answer == "SAID draft"
+    assert [event.card for event, effects, _ in steps if isinstance(event, on.CardPosted) and effects] == [
+        "card1",
+        "card2",
     ]
 
 
-IN_STATE = {ask.state: ask for ask in [Ask(OWNER), *(ask for _, _, ask in play(HAPPY_PATH))]}
-IN_STATE[State.SENDING_OUTDATED], _ = step(IN_STATE[State.SENDING_QUESTION], on.Accepted("tablet", confined=True))
-
-# Written out apart from the machine's own table. "." is no change at all.
-EXPECTED = """
-              NEW      OFFERING         SENDING_QUESTION GATE_1  RUNNING       SENDING_DRAFT GATE_2   ENDED
-Submitted     OFFERING .                .                .       .             .             .        .
-Interrupted   NEW      .                .                .       .             .             .        .
-Recalled      denied   .                .                .       .             .             .        .
-Accepted      .        SENDING_QUESTION SENDING_QUESTION GATE_1  offline       .             .        .
-ResponderGone .        offline          offline          offline offline       .             .        .
-CardPosted    .        .                GATE_1           .       .             GATE_2        .        .
-CardFailed    .        .                undeliverable    .       .             undeliverable .        .
-Run           .        .                .                RUNNING .             .             .        .
-Drafted       .        .                .                .       SENDING_DRAFT .             .        .
-DraftFailed   .        .                .                .       declined      .             .        .
-Approve       .        .                .                .       .             .             answered .
-Deny          .        .                .                denied  .             .             denied   .
-Collected     .        .                .                .       .             .             .        FORGOTTEN
-"""
-WHEN_THE_SANDBOX_CHANGES = {
-    State.SENDING_QUESTION: "SENDING_OUTDATED",
-    State.SENDING_OUTDATED: "SENDING_OUTDATED",
-    State.GATE_1: "SENDING_QUESTION",
-    State.RUNNING: "offline",
-}
-WHILE_OUTDATED = {
-    "Accepted": "SENDING_OUTDATED",
-    "ResponderGone": "offline",
-    "CardPosted": "SENDING_QUESTION",
-    "CardFailed": "undeliverable",
-}
-WHILE_OPEN = {
-    "DeadlinePassed": "timeout",
-    "Cancelled": "cancelled",
-    "Severed": "not_a_contact",
-    "RelayFailed": "bus_down",
-    "AskerGone": "abandoned",
-}
+# The table
 
 
-def expected(state, name):
-    columns, *rows = (line.split() for line in EXPECTED.strip("\n").splitlines())
-    if state is State.FORGOTTEN:
-        return "."
-    if name in WHILE_OPEN:
-        return WHILE_OPEN[name] if state is not State.ENDED else "FORGOTTEN" if name == "AskerGone" else "."
-    if name == "SandboxChanged":
-        return WHEN_THE_SANDBOX_CHANGES.get(state, ".")
-    if state is State.SENDING_OUTDATED:
-        return WHILE_OUTDATED.get(name, ".")
-    return next(row for row in rows if row[0] == name)[1 + columns.index(state.name)]
+def reached(*history):
+    return play_with_restarts(history)[-1][2]
+
+
+AT_GATE_2 = HAPPY_PATH[:6]
+IN_STATE = {
+    ask.state: ask
+    for ask in [
+        Ask(OWNER),
+        *(reached(*HAPPY_PATH[:count], *then) for count in range(1, 8) for then in ([], [RESTART])),
+        reached(*HAPPY_PATH),
+        reached(*HAPPY_PATH[:2], on.Accepted("tablet", confined=True)),
+        reached(*AT_GATE_2, RESTART, HAPPY_PATH[0]),
+        reached(*HAPPY_PATH[:7], RESTART, HAPPY_PATH[0]),
+        reached(*AT_GATE_2, on.Paused()),
+        reached(*AT_GATE_2, on.Lost()),
+    ]
+}
+
+# Written out apart from the machine's own table: a state, or how the ask ends. What is not here changes nothing.
+WHILE_OPEN = (
+    "DeadlinePassed:timeout Cancelled:cancelled Severed:not_a_contact RelayFailed:bus_down AskerGone:abandoned "
+    "QuestionChanged:question_changed Paused:PAUSED Lost:LOST"
+)
+SENDING = "CardFailed:undeliverable Waiting:SAME MessagePosted:SAME"
+UNTIL_COLLECTED = "Collected:FORGOTTEN AskerGone:FORGOTTEN Lost:LOST"
+EXPECTED = {
+    "NEW": f"""Submitted:OFFERING Interrupted:RESUMED_OFFERING Recalled:denied ResumedOffering:RESUMED_OFFERING
+        ResumedAtGate1:RESUMED_GATE_1 ResumedRunning:RESUMED_RUNNING ResumedAtGate2:RESUMED_GATE_2
+        ResumedApproved:RESUMED_APPROVED {WHILE_OPEN}""",
+    "OFFERING": f"Accepted:SENDING_QUESTION ResponderGone:offline {WHILE_OPEN}",
+    "SENDING_QUESTION": f"""CardPosted:GATE_1 Accepted:SAME SandboxChanged:SENDING_OUTDATED ResponderGone:offline
+        {SENDING} {WHILE_OPEN}""",
+    "SENDING_OUTDATED": f"""CardPosted:SENDING_QUESTION Accepted:SAME SandboxChanged:SAME ResponderGone:offline
+        {SENDING} {WHILE_OPEN}""",
+    "GATE_1": f"""Run:RUNNING Deny:denied Accepted:SAME SandboxChanged:SENDING_QUESTION ResponderGone:offline
+        {WHILE_OPEN}""",
+    "RUNNING": f"""Drafted:SENDING_DRAFT DraftFailed:declined Waiting:SAME Accepted:offline SandboxChanged:offline
+        ResponderGone:offline {WHILE_OPEN}""",
+    "SENDING_DRAFT": f"CardPosted:GATE_2 {SENDING} {WHILE_OPEN}",
+    "GATE_2": f"Approve:answered Deny:denied {WHILE_OPEN}",
+    "RESUMED_OFFERING": f"Submitted:OFFERING {WHILE_OPEN}",
+    "RESUMED_GATE_1": f"Submitted:GATE_1 Run:RESUMED_RUNNING Deny:denied {WHILE_OPEN}",
+    "RESUMED_RUNNING": f"Submitted:RUNNING {WHILE_OPEN}",
+    "RESUMED_GATE_2": f"Submitted:FETCHING_GATE_2 Approve:RESUMED_APPROVED Deny:denied {WHILE_OPEN}",
+    "FETCHING_GATE_2": f"""Drafted:GATE_2 Approve:FETCHING_APPROVED Deny:denied DraftFailed:offline DraftGone:offline
+        ResponderGone:offline {WHILE_OPEN}""",
+    "RESUMED_APPROVED": f"Submitted:FETCHING_APPROVED Paused:PAUSED {UNTIL_COLLECTED}",
+    "FETCHING_APPROVED": f"""Drafted:answered DraftFailed:answer_lost DraftGone:answer_lost ResponderGone:answer_lost
+        RelayFailed:answer_lost Paused:PAUSED {UNTIL_COLLECTED}""",
+    "ENDED": f"MessagePosted:SAME {UNTIL_COLLECTED}",
+    "FORGOTTEN": "MessagePosted:SAME",
+    "PAUSED": "MessagePosted:SAME",
+    "LOST": "",
+}
 
 
 def examples(ask):
     card = ask.card or "card1"
     return [
-        on.Submitted("again"),
-        on.Interrupted(),
+        *COMING_BACK[::2],
+        *(kind(record(IN_STATE[State.GATE_1])) for kind in on.Resumed.__subclasses__()),
+        *(kind(OWNER, card) for kind in (on.Run, on.Approve, on.Deny)),
         on.Recalled(Cause.DENIED),
         on.Accepted("desktop", ask.confined),
         on.SandboxChanged("desktop", not ask.confined),
-        on.ResponderGone(),
         on.CardPosted("new"),
-        on.CardFailed(),
-        on.Run(OWNER, card),
-        on.Drafted("laptop", "again"),
         on.DraftFailed("laptop", DraftFailure.EMPTY),
-        on.Approve(OWNER, card),
-        on.Deny(OWNER, card),
-        on.Collected(),
-        on.DeadlinePassed(),
-        on.Cancelled(),
-        on.Severed(),
         on.RelayFailed(Cause.BUS_DOWN),
-        on.AskerGone(),
+        *(on.Interrupted(), on.ResponderGone(), on.CardFailed(), on.Collected(), on.DeadlinePassed(), on.Cancelled()),
+        *(on.Severed(), on.AskerGone(), on.QuestionChanged(), on.DraftGone(), on.Waiting(), on.MessagePosted()),
+        *(on.Paused(), on.Lost()),
     ]
 
 
 @pytest.mark.parametrize("state", State)
 def test_every_state_against_every_event(state):
-    ask = IN_STATE[state]
+    ask, expected = IN_STATE[state], dict(pair.split(":") for pair in EXPECTED[state.name].split())
     assert {type(event) for event in examples(ask)} == {kind for rules in TABLE.values() for kind in rules}
     for event in examples(ask):
         after, effects = step(ask, event)
-        wanted = expected(state, type(event).__name__)
-        if wanted == ".":
+        wanted = expected.get(type(event).__name__)
+        if wanted is None:
             assert (after, effects) == (ask, []), event
         elif wanted.isupper():
-            assert after.state is State[wanted], event
+            assert after.state is (state if wanted == "SAME" else State[wanted]), event
             assert after != ask or effects, event
         else:
             assert wanted in (after.ending.cause, after.ending.cause.status), event
+
+
+@pytest.mark.parametrize("state", sorted(OPEN, key=str))
+@pytest.mark.parametrize(("event", "effect"), [(on.Paused(), do.Suspend()), (on.Lost(), do.LetGo())])
+def test_pausing_or_losing_an_ask_drops_its_text_and_touches_nothing(state, event, effect):
+    after, effects = step(IN_STATE[state], event)
+    assert (effects, "SAID" in repr(after), after.secret) == ([effect], False, "")
 
 
 @pytest.mark.parametrize("state", State)
@@ -302,6 +381,7 @@ def test_a_draft_is_taken_only_from_the_responder_that_ran():
         (None, on.AskerGone(), [Cause.DENIED]),
         ("Busy", on.Collected(), [do.Note.REASON_SENT]),
         ("Busy", on.AskerGone(), [do.Note.REASON_SENT, do.Note.REASON_UNCOLLECTED]),
+        ("Busy", on.AskerGone(was_told=True), [do.Note.REASON_SENT, do.Note.REASON_UNCONFIRMED]),
     ],
 )
 def test_a_denied_card_says_what_became_of_the_reason(reason, then, lines):

@@ -11,7 +11,7 @@ from parley_relay.errors import StartupError, StorageFailed
 from parley_relay.lease import Lease
 from parley_relay.store import Store, schema
 from parley_relay.store.accounts import Account
-from parley_relay.store.asks import AskRow
+from parley_relay.store.asks import AskRow, CardRow
 from parley_shared.outcomes import Cause
 
 NOW = 1_800_000_000.25
@@ -167,38 +167,50 @@ async def test_an_ask_is_taken_over_only_after_its_lease_and_by_one_node(store):
     for node in ("node2", "node3", "node4"):
         live = await store.nodes.renew(node, NOW + 11, 10)
     assert live == {"node2", "node3", "node4"}
-    assert await store.asks.held_outside(live) == [ASK.key]
+    assert await store.asks.held_outside(live) == {ASK.key: 1}
     assert await winners(store.asks.take_over(ASK.key, node, NOW + 11) for node in live) == 1
-    assert await store.asks.held_outside(live) == []
+    assert await store.asks.held_outside(live) == {}
 
 
 async def test_a_node_that_lost_an_ask_cannot_touch_it(store):
     await store.asks.create(ASK)
-    await store.asks.record_messages(ASK, "channel", ["1", "2"])
+    cards = (CardRow("c1", ("1", "2"), "ran", 2), CardRow("c2", sending=True))
+    noted = replace(ASK, channel="channel", cards=cards, next_card="c3", stage="gate_2", card="c2", responder="laptop")
+    noted = replace(noted, confined=True, question_digest="q", draft_digest="d", gave_reason=True)
+    assert await store.asks.commit(noted, between_contacts=False)
     taken = await store.asks.take_over(ASK.key, "node2", math.inf)
-    assert taken == replace(ASK, node="node2", attempt=2, channel="channel", messages=("1", "2"))
+    assert taken == replace(noted, node="node2", attempt=2)
 
-    assert not await store.asks.commit(ASK, Cause.APPROVED, between_contacts=True)
-    assert not await store.asks.record_messages(ASK, "channel", [])
+    assert not await store.asks.commit(replace(ASK, ending=Cause.APPROVED), between_contacts=True)
+    assert not await store.asks.record_messages(ASK)
     assert not await store.asks.shelve(ASK, Cause.TIMEOUT)
     await store.asks.delete(ASK)
     assert await store.asks.get(ASK.key) == taken
 
+    assert await store.asks.shelve(taken, Cause.DENIED)
+    kept = replace(ASK, node=None, attempt=2, ending=Cause.DENIED, confined=True, gave_reason=True)
+    assert await store.asks.get(ASK.key) == kept
+
 
 async def test_an_ending_is_final_and_a_gate_needs_contact(store):
-    await store.asks.create(ASK)
-    assert await store.asks.commit(ASK, None, between_contacts=True)
-    assert await store.asks.any_running(BOB.id)
-    await store.asks.record_messages(ASK, None, [])
-    assert not await store.asks.any_running(BOB.id)
-    await store.contacts.sever(ADA.id, BOB.id)
-    assert not await store.asks.commit(ASK, Cause.APPROVED, between_contacts=True)
-    assert await store.asks.open_with(BOB.id) == [ASK]
+    def commit(between_contacts=False, **changes):
+        return store.asks.commit(replace(ASK, **changes), between_contacts=between_contacts)
 
-    assert await store.asks.commit(ASK, Cause.DENIED, between_contacts=False)
-    assert not await store.asks.commit(ASK, None, between_contacts=False)
-    assert not await store.asks.commit(ASK, Cause.TIMEOUT, between_contacts=False)
-    assert await store.asks.open_with(BOB.id) == []
+    await store.asks.create(ASK)
+    assert await commit(stage="running", between_contacts=True)
+    assert await store.asks.any_running(BOB.id)
+    assert await commit(stage="gate_2", draft_digest="d")
+    assert [await store.asks.any_running(BOB.id, or_drafted=drafted) for drafted in (False, True)] == [False, True]
+    await store.contacts.sever(ADA.id, BOB.id)
+    assert not await commit(ending=Cause.APPROVED, between_contacts=True)
+    assert (
+        await store.asks.needing_responder(BOB.id) == {row.key for row in await store.asks.open_with(BOB.id)} != set()
+    )
+
+    assert await commit(ending=Cause.DENIED)
+    assert not await commit()
+    assert not await commit(ending=Cause.TIMEOUT)
+    assert (await store.asks.open_with(BOB.id), await store.asks.needing_responder(BOB.id)) == ([], set())
     assert await store.asks.shelve(ASK, Cause.TIMEOUT)
     await store.asks.sweep(ASK.deadline + 1)
     assert (await store.asks.get(ASK.key)).ending is Cause.DENIED
@@ -233,7 +245,7 @@ async def test_an_account_may_ask_itself_for_as_long_as_it_exists(store):
     own = AskRow("3.a", CY.id, CY.id, NOW + 60, "node1")
     await store.asks.create(own)
     assert [await store.contacts.may_ask(CY.id, other.id) for other in (CY, ADA)] == [True, False]
-    assert await store.asks.commit(own, None, between_contacts=True)
+    assert await store.asks.commit(own, between_contacts=True)
     assert await store.asks.shelve(own, Cause.DENIED)
     await store.accounts.delete(CY.id)
     assert not await store.contacts.may_ask(CY.id, CY.id)
