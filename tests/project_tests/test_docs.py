@@ -25,8 +25,8 @@ def section(page, heading):
 
 
 def test_the_diagram_is_the_state_machines():
-    diagram = subprocess.check_output([sys.executable, ROOT / "scripts/state_diagram.py"], text=True)
-    assert f"```mermaid\n{diagram}```" in SPEC
+    diagrams = subprocess.check_output([sys.executable, ROOT / "scripts/state_diagram.py"], text=True)
+    assert re.findall(r"```mermaid\n(.*?)\n```", SPEC, re.S) == diagrams.strip().split("\n\n")
 
 
 def test_the_spec_has_every_route_code_and_word():
@@ -50,7 +50,7 @@ def test_the_specs_example_frames_are_real_and_cover_every_type():
             frame = wire.decode(decoders[arrow], text)
             assert json.loads(text).items() <= json.loads(wire.encode(frame)).items()
             shown.add(type(frame))
-    assert set(wire.Frame.__subclasses__()) - shown == {wire.Cancel, wire.Failed}  # those two are in the prose
+    assert set(wire.Frame.__subclasses__()) - shown == {wire.Cancel, wire.Failed, wire.Fetch}  # those are in the prose
 
 
 def test_limits_waits_and_causes_are_listed():
