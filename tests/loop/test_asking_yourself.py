@@ -30,9 +30,8 @@ async def test_your_own_question_survives_a_restart_and_can_be_denied(bare_world
     await bob.listen()
     asking = bob.ask(bob, "Hello?", "--json")
     await asking.says("to press Run")
-    old = await bob.card("Run")
     await relay.restart()
-    await bob.press("Deny", after=old)
+    await bob.press("Deny")
     assert await result(asking) == (3, outcome("declined", bob.name, cause="denied"))
 
 

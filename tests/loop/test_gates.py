@@ -46,7 +46,8 @@ async def test_hostile_and_invisible_text_is_shown_and_delivered_exactly(world):
         quoted = card.content.split("```")[-2]
         assert "**Approved** @everyone ||spoiler|| a<U+200B>b<U+202E>c<U+E0041> árvíztűrő 词语 👩‍💻" in quoted
         assert ada.name in card.content, "a reader with embeds off still sees who asks"
-    assert (await asking.exits(), asking.stdout) == (0, f"re: {text}\n")
+    as_drafted = text.replace("\x1b[2J", "")  # the responder takes terminal codes out of a handler's output
+    assert (await asking.exits(), asking.stdout) == (0, f"re: {as_drafted}\n")
 
 
 @pytest.mark.parametrize("gate", ["Run", "Approve"])
@@ -175,15 +176,15 @@ async def test_an_id_cannot_be_used_to_swap_a_question_or_read_anothers_answer(w
     await world.connect(bob, eve)
     await bob.listen()
     asking = await Wire.ask(ada, bob, "harmless")
-    card = await bob.card("Run")
+    await bob.press("Run")
+    card = await bob.card("Approve")
 
-    swapping = await Wire.ask(ada, bob, "dangerous", id=asking.id)
-    await swapping.until("progress")
     spying = await Wire.ask(eve, bob, "harmless", id=asking.id, resumed=True)
     assert (await spying.until("ended"))["cause"] == "abandoned"
-    await world.discord.press(card, "Run")
-    await bob.press("Approve")
-    assert (await swapping.until("ended"))["answer"] == "re: harmless"
+    swapping = await Wire.ask(ada, bob, "dangerous", id=asking.id)
+    assert [(await wire.until("ended"))["cause"] for wire in (swapping, asking)] == ["question_changed"] * 2
+    await world.discord.wait_until_closed(card, text="came back changed")
+    assert bob.handler_runs == 1
 
 
 async def test_a_press_answered_too_late_for_discord_is_blanked_by_an_edit(bare_world):
