@@ -21,6 +21,24 @@ class Changed(Struct, frozen=True, tag="changed"):
     question: Summary
 
 
+class Drafted(Struct, frozen=True, tag="drafted"):
+    """A question's unsent text or ticks have changed."""
+
+    question: Summary
+
+
+class NotificationsChecked(Struct, frozen=True, tag="notifications_checked"):
+    """The desktop has found that notifications work, or why they may not."""
+
+    problem: str | None
+
+
+class NotificationWarning(Struct, frozen=True, tag="notification_warning"):
+    """What pages should say about notifications, if anything."""
+
+    message: str | None
+
+
 class Focus(Struct, frozen=True, tag="focus"):
     """The user has called for the window, and perhaps for one question."""
 
@@ -49,7 +67,7 @@ class Voice(Struct, frozen=True, tag="voice"):
     mishap: Mishap | None
 
 
-Event = Asked | Changed | Focus | Voice
+Event = Asked | Changed | Drafted | NotificationsChecked | NotificationWarning | Focus | Voice
 Listener = Callable[[Event], None]
 
 

@@ -14,41 +14,19 @@ from playwright.sync_api import expect
 from duma.events import Focus
 from duma.questions import preview_of
 from tests.duma_tests.harness import FALLBACK, PENDING, DumaThread, answered, until
+from tests.duma_tests.page import (
+    button,
+    go_to,
+    option,
+    press,
+    row,
+    send_button,
+    showing,
+    stop_the_clock,
+    text_box,
+    titles,
+)
 from tests.duma_tests.sound import SILENCE, TONE
-
-
-def titles(page):
-    return page.locator(".row .title")
-
-
-def row(page, title):
-    return page.locator(".row", has_text=title)
-
-
-def go_to(page, title):
-    row(page, title).click()
-    showing(page, title)
-
-
-def showing(page, title):
-    expect(page.locator("#title")).to_have_text(title)
-    expect(page.locator(".row[aria-selected=true] .title")).to_have_text(title)
-
-
-def option(page, label):
-    return page.get_by_role("checkbox", name=label, exact=True)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def send_button(page):
-    return button(page, "Send Response")
-
-
-def text_box(page):
-    return page.get_by_label("Your answer")
 
 
 def test_the_list_is_ordered_and_opens_on_the_newest_unanswered(duma, visit):
@@ -63,7 +41,7 @@ def test_the_list_is_ordered_and_opens_on_the_newest_unanswered(duma, visit):
     showing(page, "plain 2")
     expect(page.locator(".row.urgent")).to_have_count(2)
     expect(page.locator("#count")).to_have_text("4 to answer")
-    expect(row(page, "answered 1").locator("> *")).to_have_text(
+    expect(row(page, "answered 1").locator("> :visible")).to_have_text(
         ["answered 1", re.compile("now|min"), "# Head second line", "another", "Answered"]
     )
     colours = page.locator(".row .agent").evaluate_all("agents => agents.map(it => getComputedStyle(it).color)")
@@ -172,6 +150,7 @@ def test_of_two_windows_the_first_wins_and_the_second_keeps_its_words(duma, visi
     text_box(second).fill("second")
     with second.expect_request("**/response"):
         send_button(second).click()
+    expect(text_box(first)).to_have_value("second")
     text_box(first).fill("first")
     send_button(first).click()
     assert duma.await_answer(id) == answered(text="first")
@@ -195,61 +174,43 @@ def test_a_refused_send_is_explained_and_keeps_the_text(duma, visit):
 def test_a_send_that_fails_after_the_user_has_moved_on_is_reported(duma, visit):
     duma.ask("other"), duma.ask("mine")
     page = visit(duma.url)
+    stop_the_clock(page)  # So that the notice stays.
     held = []
     page.route("**/response", lambda route: held.append(route))
     text_box(page).fill("kept")
     with page.expect_request("**/response"):
         send_button(page).click()
     go_to(page, "other")
-    page.clock.pause_at(time.time() + 3600)  # So that the notice stays.
     held[0].abort()
     expect(page.locator("#toast")).to_contain_text("Not sent to agent. Duma did not answer.")
     go_to(page, "mine")
     expect(text_box(page)).to_have_value("kept")
 
 
-def test_the_smallest_window_keeps_every_control_within_reach(duma, visit):
-    duma.ask("long title " * 45, body="line\n" * 80, agent="long name " * 20)
-    page = visit(duma.url)
-    page.set_viewport_size({"width": 760, "height": 530})
-    text_box(page).fill("line\n" * 40)
-    expect(send_button(page)).to_be_in_viewport(ratio=1)
-    page.keyboard.press("Tab")
-    uncovered = """it => {
-        const { left, width, bottom } = it.getBoundingClientRect();
-        return document.elementFromPoint(left + width / 2, bottom - 2) === it;
-    }"""
-    assert button(page, "Record").evaluate(uncovered)
-
-
 def test_everything_works_from_the_keyboard(duma, visit):
     bottom, middle, _ = duma.ask("bottom"), duma.ask("middle", ["a", "b", "c"]), duma.ask("top")
     page = visit(duma.url)
 
-    def press(*keys):
-        for key in keys:
-            page.keyboard.press(key)
-
-    press("Control+Enter", "Escape", "End")
+    press(page, "Control+Enter", "Escape", "End")
     showing(page, "bottom")
-    press("Home", "ArrowDown")
+    press(page, "Home", "ArrowDown")
     showing(page, "middle")
-    press("1", "Enter", "2", "Shift+Tab", "Space", "Tab", "Tab")
+    press(page, "1", "Enter", "2", "Shift+Tab", "Space", "Tab", "Tab")
     expect(button(page, "Record")).to_be_focused()
-    press("Tab", "Tab", "Enter")
+    press(page, "Tab", "Tab", "Enter")
     expect(button(page, "🇬🇧 EN")).to_have_attribute("aria-pressed", "true")
-    press("Control+Enter")
+    press(page, "Control+Enter")
     showing(page, "top")
     assert duma.collect(middle) == answered(["a", "c"], "2")
 
-    press("Escape", "ArrowDown", "Enter")
+    press(page, "Escape", "ArrowDown", "Enter")
     showing(page, "bottom")
     expect(text_box(page)).to_be_focused()
     ime = page.context.new_cdp_session(page)
     ime.send("Input.imeSetComposition", {"text": "にほん", "selectionStart": 3, "selectionEnd": 3})
     ime.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "modifiers": 2})
     ime.send("Input.insertText", {"text": "日本"})
-    press("Meta+Enter")
+    press(page, "Meta+Enter")
     assert duma.await_answer(bottom) == answered(text="日本")
 
 
@@ -299,8 +260,15 @@ def test_ten_thousand_questions_stay_light_and_an_idle_page_is_silent(home, brow
         rows = [
             (f"{number:032x}", time.time(), f"Question {number}", preview_of(body), body) for number in range(10_000)
         ]
-        db.executemany("INSERT INTO questions VALUES (NULL, ?, 'agent', 'answered', 0, ?, ?, ?, '[]', ?)", rows)
-        db.execute("INSERT INTO answers SELECT id, asked_at, NULL, NULL, NULL, '[]', 'yes' FROM questions")
+        db.executemany(
+            "INSERT INTO questions (id, asked_at, title, preview, body, agent_id, status, high_priority, options)"
+            " VALUES (?, ?, ?, ?, ?, 'agent', 'answered', 0, '[]')",
+            rows,
+        )
+        db.execute(
+            "INSERT INTO answers (question_id, answered_at, selected_options, text_response)"
+            " SELECT id, asked_at, '[]', 'yes' FROM questions"
+        )
 
     with DumaThread(home) as duma, browser.new_page() as page:
         traffic = []

@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from duma.events import Focus
 from duma.inbox import Inbox
-from duma.questions import Draft, Status
+from duma.questions import Status, Summary
 from duma.server.json_routes import as_json, read_body, read_query
 from duma.voice.recorder import Recorder
 
@@ -22,6 +22,8 @@ class _Page(Struct):
 class _Response(Struct):
     selected_options: list[str] | None = None
     text_response: str | None = None
+    ticked: list[int] | None = None  # Positions, which tell repeated labels apart when the answer is shown.
+    also: list[str] = []  # Repeats of the question that get the same answer.
 
 
 class Api:
@@ -36,7 +38,6 @@ class Api:
             ("GET", "/healthz", self.health),
             ("GET", "/api/questions", self.list_questions),
             ("GET", "/api/questions/{id}", self.show_question),
-            ("PUT", "/api/questions/{id}/draft", self.save_draft),
             ("POST", "/api/questions/{id}/response", self.respond),
             ("POST", "/api/focus", self.focus),
         ]
@@ -48,9 +49,10 @@ class Api:
     async def list_questions(self, request: Request) -> object:
         page, store = read_query(request, _Page), self._inbox.store
         return {
-            "questions": store.page(page.offset, page.limit),
+            "questions": [self._row(question) for question in store.page(page.offset, page.limit)],
             "total": store.total(),
             "unanswered": self._inbox.unanswered,
+            "transcribing": store.count(Status.TRANSCRIBING),
             "newest_unanswered": store.newest(Status.PENDING),
         }
 
@@ -61,13 +63,15 @@ class Api:
             "recording_seconds": self._recorder.seconds(question.id),
         }
 
-    async def save_draft(self, request: Request) -> None:
-        self._inbox.save_draft(request.path_params["id"], await read_body(request, Draft))
-
     async def respond(self, request: Request) -> None:
         id, response = request.path_params["id"], await read_body(request, _Response)
         voice_language = await self._recorder.hand_over(id)
-        self._inbox.respond(id, response.selected_options or [], response.text_response, voice_language)
+        selected = response.selected_options or []
+        self._inbox.respond(id, selected, response.text_response, voice_language, response.ticked, response.also)
 
     async def focus(self, request: Request) -> None:
         self._inbox.events.publish(Focus())
+
+    def _row(self, question: Summary) -> dict[str, object]:
+        has_recording = question.status is Status.PENDING and self._recorder.seconds(question.id) is not None
+        return msgspec.structs.asdict(question) | {"has_recording": has_recording}

@@ -17,9 +17,11 @@ from duma.delivery import Delivery
 from duma.inbox import Inbox
 from duma.server.accept import DefaultAccept
 from duma.server.api import Api
+from duma.server.drafts_api import DraftsApi
 from duma.server.feed import feed
 from duma.server.guard import LocalOnly
 from duma.server.long_lists import LongLists
+from duma.server.notification_warning import NotificationWarnings
 from duma.server.tools import InboxTools
 from duma.server.voice_api import VoiceApi
 from duma.server.wait_api import WaitApi
@@ -34,6 +36,7 @@ def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starl
     transcriber = Transcriber(inbox, recordings, settings)
     delivery = Delivery(inbox)
     tools = InboxTools(inbox, delivery, settings.port)
+    warnings = NotificationWarnings(inbox)
     mcp = tools.streamable_http_app(
         stateless_http=True,
         json_response=True,
@@ -46,16 +49,19 @@ def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starl
         return FileResponse(STATIC / "index.html")
 
     async def events(socket: WebSocket) -> None:
-        await feed(socket, inbox.events, greeting=recorder.state())
+        await feed(socket, inbox.events, greetings=[recorder.state(), warnings.current])
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         async with tools.session_manager.run(), transcriber.running(), aclosing(recorder):
-            yield
+            with inbox.events.listening(warnings.hear):
+                yield
 
     routes = [
         *mcp.routes,
         *Api(inbox, recorder).routes(),
+        *DraftsApi(inbox).routes(),
+        *warnings.routes(),
         *VoiceApi(inbox, recorder).routes(),
         *WaitApi(inbox, delivery).routes(),
         WebSocketRoute("/api/events", events),

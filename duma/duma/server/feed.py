@@ -14,9 +14,10 @@ from duma.events import Event, Events
 _MAX_BACKLOG: Final = 1_000
 
 
-async def feed(socket: WebSocket, events: Events, greeting: Event) -> None:
+async def feed(socket: WebSocket, events: Events, greetings: list[Event]) -> None:
     backlog: asyncio.Queue[Event] = asyncio.Queue(_MAX_BACKLOG)
-    backlog.put_nowait(greeting)
+    for greeting in greetings:
+        backlog.put_nowait(greeting)
 
     def enqueue(event: Event) -> None:
         if backlog.full():

@@ -1,29 +1,42 @@
 // The page's side of the REST API and the event feed.
 
 const RECONNECT_MS = 1000;
+const PATIENCE_MS = 15_000;
+
+let connected = false;
+let dropFeed = () => {};
 
 export class ApiError extends Error {
   /** `status` is 0 when the server could not be reached. */
-  constructor(message, status) {
+  constructor(message, status, { timedOut = false } = {}) {
     super(message);
     this.status = status;
+    this.timedOut = timedOut;
   }
 }
 
-// Half of an emoji is not valid Unicode, and the server would refuse the whole text for it.
-const wellFormed = (_, value) => (typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value);
+/** Half of an emoji is not valid Unicode, and the server would refuse the whole text for it. */
+export const wellFormed = (text) => text.replace(/\p{Surrogate}/gu, "\ufffd");
 
 async function request(method, path, body) {
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
   let response, reply;
   try {
     response = await fetch(`/api${path}`, {
       method,
       headers: body ? { "Content-Type": "application/json" } : {},
-      body: body && JSON.stringify(body, wellFormed),
+      body: body && JSON.stringify(body, (_, value) => (typeof value === "string" ? wellFormed(value) : value)),
+      signal: patience.signal,
     });
     reply = response.status === 204 ? null : await response.json();
   } catch {
-    throw new ApiError("Duma did not answer. Check that it is running, then try again.", 0);
+    const timedOut = patience.signal.aborted;
+    // A frozen server leaves the feed open. A new one opens only once the server is working again.
+    if (timedOut) dropFeed();
+    throw new ApiError("Duma did not answer. Check that it is running, then try again.", 0, { timedOut });
+  } finally {
+    clearTimeout(timer);
   }
   if (!response.ok) throw new ApiError(reply.error, response.status);
   return reply;
@@ -31,22 +44,32 @@ async function request(method, path, body) {
 
 export const list = (offset, limit) => request("GET", `/questions?offset=${offset}&limit=${limit}`);
 export const question = (id) => request("GET", `/questions/${id}`);
-export const saveDraft = (id, draft) => request("PUT", `/questions/${id}/draft`, draft);
+export const draft = (id) => request("GET", `/questions/${id}/draft`);
+export const editDraft = (id, edit) => request("PATCH", `/questions/${id}/draft`, edit);
+export const dismissWarning = () => request("DELETE", "/notification-warning");
 export const respond = (id, response) => request("POST", `/questions/${id}/response`, response);
 export const startRecording = (id) => request("POST", `/questions/${id}/recording/start`);
 export const stopRecording = (id) => request("POST", `/questions/${id}/recording/stop`);
 export const discardRecording = (id) => request("DELETE", `/questions/${id}/recording`);
 export const chooseLanguage = (language) => request("PUT", "/language", { language });
 
+export const isConnected = () => connected;
+
 /** Calls `on[event.type]` for each event, and `on.open` and `on.close` as the server comes and goes. */
 export function listen(on) {
   const socket = new WebSocket(`ws://${location.host}/api/events`);
-  socket.onopen = on.open;
+  socket.onopen = () => {
+    connected = true;
+    on.open();
+  };
   socket.onmessage = ({ data }) => {
     const event = JSON.parse(data);
     on[event.type]?.(event);
   };
-  socket.onclose = () => {
+  socket.onclose = dropFeed = () => {
+    socket.onopen = socket.onmessage = socket.onclose = dropFeed = () => {};
+    socket.close();
+    connected = false;
     on.close();
     setTimeout(listen, RECONNECT_MS, on);
   };

@@ -1,46 +1,60 @@
 // Decides which question is on screen, and joins the list, the detail and the server's events.
 
-import { drawAnswer } from "./answer.js";
 import * as api from "./api.js";
-import { $, setText, showText } from "./dom.js";
+import * as detail from "./detail.js";
+import { $, showText } from "./dom.js";
 import * as drafts from "./drafts.js";
 import { Form } from "./form.js";
-import { drawAgent, drawStatus, moment } from "./format.js";
+import { listenForKeys } from "./keys.js";
 import { List } from "./list.js";
-
-const TOAST_MS = 3000;
-// Safari ends a composition before its last keydown, which only this key code gives away.
-const IME_KEY_CODE = 229;
+import * as notices from "./notices.js";
 
 let shown = null; // The question on screen.
-let wantedId = null; // The one on screen, or on its way there.
+// The one on screen, or on its way there. The address names it, so that a reload comes back to it.
+let wantedId = location.hash.match(/^#([0-9a-f]{32})$/)?.[1] ?? null;
 let latestFetch = 0;
 let newestUnanswered = null;
-let toastTimer = null;
 
-const list = new List({ pick: open, load: onListLoaded, error: report });
 const form = new Form({ sent: moveOn, refused: onRefused });
+const list = new List({
+  click(id) {
+    open(id, { chosen: true, focus: !detail.isOnScreen() });
+  },
+  arrowTo: (id) => open(id, { chosen: true }),
+  load: onListLoaded,
+  error: notices.report,
+});
 
-async function open(id, { focus = false } = {}) {
+/** `chosen` means that the user picked it in this window, and so expects to see it. */
+async function open(id, { focus = false, chosen = false } = {}) {
   wantedId = id;
   list.highlight(id);
   const heldBefore = drafts.unsaved(id); // It may be saved, and released, while the question is fetched.
   const question = await fetchWanted();
   if (!question) return;
+  if (focus) detail.showPane("detail");
   const isNew = question.id !== shown?.id;
-  if (isNew) form.open(question, drafts.unsaved(id) ?? heldBefore ?? question.draft);
-  draw(question);
-  if (isNew) $("sheet").scrollTop = 0;
+  if (isNew) {
+    if (chosen || !shown) form.pause.cancel();
+    else form.pause.start();
+    form.open(question, drafts.withEdit(question.draft, drafts.unsaved(id) ?? heldBefore));
+    if (!question.answer) drafts.read(id); // Another window may have changed it during the fetch.
+  }
+  show(question);
+  if (isNew) detail.scrollToStart(question);
   list.scrollTo(question.position);
   if (focus) focusDetail();
 }
 
-/** Redraws the question if it is the one on screen. It never moves the focus or the list. */
+/** Redraws the question if it is the one on screen. It never moves the list, or takes the focus from it. */
 async function refresh(id) {
   if (!id || id !== wantedId || id === form.sendingId) return;
   if (id !== shown?.id) return open(id, { focus: document.activeElement !== $("list") });
   const question = await fetchWanted();
-  if (question) draw(question);
+  if (!question) return;
+  const justClosed = shown.status === "pending" && question.status !== "pending";
+  show(question);
+  if (justClosed) detail.scrollToStart(question);
 }
 
 /** Gives null on failure, or if a later call has overtaken this one. */
@@ -51,37 +65,31 @@ async function fetchWanted() {
     return thisFetch === latestFetch ? question : null;
   } catch (error) {
     if (thisFetch === latestFetch) list.highlight((wantedId = shown?.id ?? null));
-    report(error);
+    // An old address may name a question of another Duma's. The list then opens the newest.
+    if (error.status === 404) list.reload();
+    else notices.report(error);
     return null;
   }
 }
 
-function draw(question) {
+function show(question) {
+  if (question?.id !== shown?.id) history.replaceState(null, "", question ? `#${question.id}` : "/");
   shown = question;
-  const pending = question.status === "pending";
-  $("done").hidden = true;
-  $("question").hidden = false;
-  setText($("title"), question.title);
-  drawAgent($("agent"), question.agent_id);
-  setText($("asked-at"), moment(question.asked_at));
-  $("priority").hidden = !question.high_priority;
-  drawStatus($("status"), question);
-  showText($("body"), question.body);
-  $("options-heading").hidden = $("options").hidden = !pending || !question.options.length;
-  $("compose").hidden = $("send-bar").hidden = !pending;
-  $("answer").hidden = $("receipt").hidden = pending;
-  form.update(question);
-  if (!pending) drawAnswer(question, form.response);
+  if (question) {
+    notices.clearVoiceFailure(question.id);
+    detail.drawQuestion(question, form);
+  } else {
+    $("question").hidden = true;
+  }
 }
 
-async function moveOn(sent) {
-  toast(`Sent to ${sent.agent_id}`);
-  const top = await api.list(0, 1).catch(report);
+async function moveOn(sent, count) {
+  notices.toast(count === 1 ? `Sent to ${sent.agent_id}` : `Sent ${count} answers to ${sent.agent_id}`);
+  const top = await api.list(0, 1).catch(notices.report);
   if (wantedId !== sent.id) return; // The user has already gone elsewhere.
   if (top?.unanswered) return open(top.questions[0].id, { focus: true });
   latestFetch++;
-  shown = wantedId = null;
-  $("question").hidden = true;
+  show((wantedId = null));
   list.highlight(null);
   list.focus();
   list.reload(); // It shows that we are done, or opens a question that has just come.
@@ -90,18 +98,17 @@ async function moveOn(sent) {
 /** The form explains a refusal only while it still holds that question. */
 function onRefused({ id, agent_id: agent }, error) {
   if (id === wantedId) refresh(id);
-  else toast(`Not sent to ${agent}. ${error.message}`, { error: true });
+  else notices.toast(`Not ${error.timedOut ? "confirmed for" : "sent to"} ${agent}. ${error.message}`, { error: true });
 }
 
-function onListLoaded({ total, unanswered, newest_unanswered: newest }) {
+function onListLoaded(page) {
+  const { unanswered, newest_unanswered: newest } = page;
   newestUnanswered = newest;
   document.title = unanswered ? `(${unanswered}) Duma` : "Duma";
-  showText($("count"), unanswered ? `${unanswered.toLocaleString()} to answer` : null);
+  for (const id of ["count", "count-again"]) showText($(id), unanswered ? `${unanswered.toLocaleString()} to answer` : null);
   if (wantedId) return;
-  if (newest) return open(form.recorder.busyWith ?? newest, { focus: true });
-  $("done").hidden = false;
-  $("done-for-now").hidden = !total;
-  $("first-run").hidden = Boolean(total);
+  if (newest) open(form.recorder.busyWith ?? newest, { focus: true });
+  else detail.drawDone(page);
 }
 
 /** The tray icon names no question. It leads to the newest, unless an answer is under way. */
@@ -110,66 +117,73 @@ function onFocus({ question_id: id }) {
   if (target) open(target, { focus: true });
 }
 
+/** News of one question is also news for its repeats, which count one another. */
+function onNews({ question }) {
+  list.reload();
+  const mayBeRepeat = question.agent_id === shown?.agent_id && question.title.trim() === shown.title.trim();
+  if (question.id === wantedId || (mayBeRepeat && shown.id === wantedId)) refresh(wantedId);
+}
+
 function focusDetail() {
-  if (shown?.status === "pending") form.focus();
+  if (shown.status === "pending") form.focus();
   else $("body").focus({ preventScroll: true });
 }
 
-function onKey(event) {
-  if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
-  const command = event.ctrlKey || event.metaKey;
-  if (command && event.key === "Enter") {
-    event.preventDefault();
-    if (shown && !event.repeat) form.send();
-  } else if (event.key === "Escape") {
-    list.focus();
-  } else if (command || event.altKey || event.target === $("text")) {
-    return;
-  } else if (event.key === "Enter" && !event.target.closest("button")) {
-    event.preventDefault();
-    if (wantedId === shown?.id) focusDetail();
-    else if (wantedId) open(wantedId, { focus: true });
-  } else if (/^[1-9]$/.test(event.key) && shown?.status === "pending" && wantedId === shown.id) {
-    form.toggle(event.key - 1);
-  }
+function goToList() {
+  detail.showPane("list");
+  list.focus();
 }
 
-function toast(message, { error = false } = {}) {
-  $("toast").classList.toggle("error", error);
-  showText($("toast"), message);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(showText, TOAST_MS, $("toast"), null);
-}
+/** Only what is in front of the user can be answered: not one that they are leaving, nor one behind the list. */
+const canAnswer = () => shown?.status === "pending" && wantedId === shown.id && detail.isOnScreen();
 
-function report(error) {
-  if (error.status !== 0) toast(error.message, { error: true }); // Status 0 has its own banner.
-}
+const jumpTo = (id) => open(id, { focus: true, chosen: true });
 
+listenForKeys(form, {
+  canAnswer,
+  escape: goToList,
+  async enter() {
+    if (wantedId && !canAnswer()) {
+      const listAlone = !detail.isOnScreen();
+      await jumpTo(wantedId);
+      if (listAlone) return;
+    }
+    if (canAnswer()) form.focusText();
+  },
+});
+$("back").addEventListener("click", goToList);
+$("show-answered-before").addEventListener("click", () => jumpTo(shown.answered_before));
 $("mcp-address").textContent = `${location.origin}/mcp`;
-addEventListener("keydown", onKey);
-drafts.start(() => form.draw());
+notices.start({ open: jumpTo });
+drafts.start({ draft: (id, draft) => form.setDraft(id, draft), idle: () => form.draw() });
 api.listen({
   open() {
-    $("offline").hidden = true;
-    drafts.save();
+    notices.setOffline(false);
+    form.reconnected();
+    if (shown) drafts.read(shown.id);
+    drafts.sync();
     list.reload();
     refresh(wantedId);
   },
   close() {
-    $("offline").hidden = false;
+    notices.setOffline(true);
     form.recorder.setVoice({ recording: null });
     form.draw();
   },
-  asked() {
-    list.reload();
-  },
+  asked: onNews,
   changed({ question }) {
-    list.reload();
-    refresh(question.id);
+    const justFailed = question.transcription_failed && question.status === "answered";
+    if (justFailed) notices.addVoiceFailure(question);
+    onNews({ question });
+  },
+  drafted({ question }) {
+    list.update(question);
+    if (question.id === shown?.id) drafts.read(question.id);
   },
   voice(voice) {
     form.recorder.setVoice(voice);
     form.draw();
   },
+  notification_warning: ({ message }) => notices.setNotificationWarning(message),
   focus: onFocus,
 });

@@ -1,4 +1,8 @@
-// Unsent input is held here, and in localStorage, until the database has it.
+// Keeps this page's unsent input and the database's alike.
+//
+// The page sends edits, not whole drafts, so two windows never erase each other's work. An edit is
+// `{ text, replaces, ticked, unticked }`, each part optional. It is held here, and in localStorage,
+// until the database has it.
 
 import * as api from "./api.js";
 
@@ -6,19 +10,21 @@ const SAVE_DELAY_MS = 250;
 const PREFIX = "duma.draft.";
 
 const held = new Map();
+const toRead = new Set();
 let timer = null;
-let saving = false;
-let onChange = () => {};
+let busy = false;
+let on = {};
 
-/** A web view may have no localStorage, or a full one. Memory still holds the draft then. */
+/** A web view may have no localStorage, or a full one. Memory still holds the edit then. */
 function withStorage(action) {
   try {
     action(localStorage);
   } catch {}
 }
 
-export function start(listener) {
-  onChange = listener;
+/** `listeners` has `draft(id, draft)`, for the newest draft of a question, and `idle()`. */
+export function start(listeners) {
+  on = listeners;
   withStorage((storage) => {
     for (const [key, value] of Object.entries(storage)) {
       if (key.startsWith(PREFIX)) held.set(key.slice(PREFIX.length), JSON.parse(value));
@@ -26,13 +32,35 @@ export function start(listener) {
   });
 }
 
-/** The question's draft, if it is newer than the database's. */
 export const unsaved = (id) => held.get(id);
 
-export function keep(id, draft) {
-  held.set(id, draft);
-  withStorage((storage) => storage.setItem(PREFIX + id, JSON.stringify(draft)));
-  timer ??= setTimeout(save, SAVE_DELAY_MS);
+/** The draft as it will be once the edit is saved. */
+export function withEdit(draft, edit = {}) {
+  const { text, ticked } = combine(draft, edit);
+  return { text, ticked };
+}
+
+function combine(earlier = {}, later) {
+  const ticks = (name, opposite) => {
+    const standing = (earlier[name] ?? []).filter((position) => !later[opposite]?.includes(position));
+    return [...new Set([...standing, ...(later[name] ?? [])])];
+  };
+  return {
+    text: later.text ?? earlier.text,
+    replaces: earlier.replaces ?? later.replaces,
+    ticked: ticks("ticked", "unticked"),
+    unticked: ticks("unticked", "ticked"),
+  };
+}
+
+export function keep(id, edit) {
+  hold(id, combine(held.get(id), edit));
+  timer ??= setTimeout(sync, SAVE_DELAY_MS);
+}
+
+function hold(id, edit) {
+  held.set(id, edit);
+  withStorage((storage) => storage.setItem(PREFIX + id, JSON.stringify(edit)));
 }
 
 export function release(id) {
@@ -40,28 +68,46 @@ export function release(id) {
   withStorage((storage) => storage.removeItem(PREFIX + id));
 }
 
-/** One request at a time, so that an older draft never lands on a newer one. */
-export async function save() {
-  clearTimeout(timer);
-  timer = null;
-  if (saving) return;
-  saving = true;
-  const tried = new Map();
-  const untried = () => [...held].find(([id, draft]) => tried.get(id) !== draft);
-  for (let entry; (entry = untried());) {
-    tried.set(...entry);
-    await saveOne(...entry);
-  }
-  saving = false;
-  onChange();
+/** Fetches a draft that another window may have changed. */
+export function read(id) {
+  toRead.add(id);
+  if (timer === null) sync();
 }
 
-async function saveOne(id, draft) {
+/** One request at a time, so that each reply is newer than the one before. */
+export async function sync() {
+  clearTimeout(timer);
+  timer = null;
+  if (busy || !api.isConnected()) return;
+  busy = true;
+  const failed = new Set(); // These are tried again at the next edit or reconnection.
+  const next = () => [...held.keys(), ...toRead].find((id) => !failed.has(id));
+  for (let id; api.isConnected() && (id = next());) {
+    if (!(await exchange(id))) failed.add(id);
+  }
+  busy = false;
+  on.idle();
+}
+
+async function exchange(id) {
+  const edit = held.get(id);
+  toRead.delete(id);
   try {
-    await api.saveDraft(id, draft);
+    const draft = await (edit ? api.editDraft(id, edit) : api.draft(id));
+    if (held.get(id) === edit) release(id);
+    else if (edit?.text !== undefined) mayBeStored(id, [edit.text]);
+    on.draft(id, withEdit(draft, held.get(id)));
+    return true;
   } catch (error) {
     const pastSaving = error.status === 404 || error.status === 409;
-    if (!pastSaving) return; // It is tried again at the next edit or reconnection.
+    if (pastSaving) release(id);
+    // With no reply, there is no telling whether the edit was saved.
+    else if (edit?.replaces) mayBeStored(id, [edit.replaces[0], edit.text]);
+    return pastSaving;
   }
-  if (held.get(id) === draft) release(id);
+}
+
+/** Lets the next save overwrite these texts, as they are this page's own. */
+function mayBeStored(id, texts) {
+  if (held.has(id)) hold(id, { ...held.get(id), replaces: texts });
 }

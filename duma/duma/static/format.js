@@ -7,6 +7,7 @@ const STATUS_NAMES = {
   transcribing: "Transcribing",
   answered: "Answered",
   retrieved: "Retrieved",
+  withdrawn: "Withdrawn",
 };
 
 export function drawAgent(element, agentId) {

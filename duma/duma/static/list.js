@@ -1,7 +1,7 @@
 // The list of questions. Only the rows near the viewport are fetched and drawn, however many exist.
 
 import * as api from "./api.js";
-import { $, fromTemplate, setText } from "./dom.js";
+import { $, fromTemplate, setText, showText } from "./dom.js";
 import { age, drawAgent, drawStatus, moment } from "./format.js";
 
 const ROW_HEIGHT = 86;
@@ -18,7 +18,7 @@ export class List {
   #stale = false;
   #on;
 
-  /** `on` has `pick(id)`, `load(page)` and `error(error)`. */
+  /** `on` has `click(id)`, `arrowTo(id)`, `load(page)` and `error(error)`. */
   constructor(on) {
     this.#on = on;
     canvas.style.setProperty("--row-height", `${ROW_HEIGHT}px`);
@@ -27,7 +27,7 @@ export class List {
     viewport.addEventListener("keydown", (event) => this.#navigate(event));
     viewport.addEventListener("click", ({ target }) => {
       const row = target.closest(".row");
-      if (row) on.pick(row.dataset.id);
+      if (row) on.click(row.dataset.id);
     });
     setInterval(() => this.#draw(), MINUTE_MS);
   }
@@ -42,14 +42,19 @@ export class List {
       const { first, count } = visibleRows();
       const offset = Math.max(0, first - SPARE_ROWS);
       try {
-        this.#page = { offset, ...(await api.list(offset, count + 2 * SPARE_ROWS)) };
-        this.#draw();
+        this.#replacePage({ offset, ...(await api.list(offset, count + 2 * SPARE_ROWS)) });
         this.#on.load(this.#page);
       } catch (error) {
         this.#on.error(error);
       }
     }
     this.#loading = false;
+  }
+
+  /** Redraws one row whose place in the list has not changed. */
+  update(question) {
+    this.#page.questions = this.#page.questions.map((row) => (row.id === question.id ? { ...row, ...question } : row));
+    this.#draw();
   }
 
   highlight(id) {
@@ -64,6 +69,15 @@ export class List {
 
   focus() {
     viewport.focus();
+  }
+
+  /** In a scrolled list, the rows in view stay where they are, whatever comes or goes above them. */
+  #replacePage(page) {
+    const { scrollTop } = viewport;
+    const moved = scrollTop > 0 ? rowsMoved(this.#page, page) : 0;
+    this.#page = page;
+    this.#draw();
+    if (moved) viewport.scrollTop = scrollTop + moved * ROW_HEIGHT;
   }
 
   /** Fetches before the viewport reaches the edge of what is drawn. */
@@ -94,7 +108,7 @@ export class List {
     this.scrollTo(position);
     try {
       const question = questions[position - offset] ?? (await api.list(position, 1)).questions[0];
-      this.#on.pick(question.id);
+      this.#on.arrowTo(question.id);
     } catch (error) {
       this.#on.error(error);
     }
@@ -126,8 +140,20 @@ function visibleRows() {
   };
 }
 
+/** How far down the list the rows in view have gone, between two fetches. */
+function rowsMoved(before, after) {
+  const { first, count } = visibleRows();
+  for (let position = first; position < first + count; position++) {
+    const row = before.questions[position - before.offset];
+    // A row with a new status has moved by itself, and says nothing of its neighbours.
+    const index = after.questions.findIndex(({ id, status }) => id === row?.id && status === row.status);
+    if (index >= 0) return after.offset + index - position;
+  }
+  return after.total - before.total; // So many came at once that they pushed those rows out of the fetch.
+}
+
 function drawRow(row, question) {
-  const [title, time, preview, agent, status] = row.children;
+  const [title, time, preview, agent, marks, status] = row.children;
   row.id = `row-${question.id}`;
   row.dataset.id = question.id;
   row.classList.toggle("settled", question.status !== "pending");
@@ -137,6 +163,8 @@ function drawRow(row, question) {
   time.title = moment(question.asked_at);
   setText(preview, question.preview);
   drawAgent(agent, question.agent_id);
+  const hasDraft = question.status === "pending" && (question.has_draft || question.has_recording);
+  showText(marks, [hasDraft && "Draft", question.repeated && "Repeated"].filter(Boolean).join(" · "));
   drawStatus(status, question);
-  if (question.high_priority && question.status === "pending") setText(status, "Pending · high priority");
+  if (question.high_priority && question.status === "pending") setText(status, "High priority");
 }
