@@ -39,6 +39,14 @@ async def test_all_is_well(healthy):
     report = await diagnose(healthy)
     assert "FAIL" not in report
     assert "All is well" in report
+    assert "ok It answers" not in report, "a finding of two lines has one label"
+
+
+async def test_a_relay_that_serves_the_client_itself_lacks_nothing(healthy):
+    healthy.write_env(PARLEY_INSTALL_SOURCE="")
+    report = await diagnose(healthy)
+    assert "ok Friends install the client from the relay itself." in report
+    assert "PARLEY_INSTALL_SOURCE" not in report
 
 
 @pytest.mark.parametrize(

@@ -78,16 +78,13 @@ def client_secret(portal: Portal, app: App, secret: str) -> Finding:
 
 
 def install_source(source: str | None) -> Finding:
-    example = "such as git+https://git.example.com/ada/parley"
     if not source:
-        return note(
-            "PARLEY_INSTALL_SOURCE is not set, so the invite page cannot say where to get Parley.",
-            f"Set it to a git URL, {example}",
-        )
+        return ok("Friends install the client from the relay itself.")
     if "/" not in source:
         return fail(
             "PARLEY_INSTALL_SOURCE is a bare name, which would install someone else's package.",
-            f"Give a wheel's URL, a path or a git URL, {example}",
+            "Leave it empty, or give a wheel's URL, a path or a git URL, "
+            "such as git+https://git.example.com/ada/parley",
         )
     if re.search(r"https?://[^/]*@", source):
         return fail(

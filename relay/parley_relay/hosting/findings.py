@@ -22,9 +22,7 @@ class Finding(NamedTuple):
         return self.verdict is Verdict.FAIL
 
     def show(self, *, failure_label: str = Verdict.FAIL) -> None:
-        say(self.what, label=failure_label if self.failed else self.verdict)
-        if self.remedy:
-            say(self.remedy, label="")
+        say(f"{self.what}\n{self.remedy}".rstrip("\n"), label=failure_label if self.failed else self.verdict)
 
 
 def ok(what: str) -> Finding:
@@ -51,3 +49,4 @@ def say(text: str, label: str | None = None) -> None:
     )
     for line in text.split("\n"):
         print(wrapper.fill("".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)), flush=True)
+        wrapper.initial_indent = wrapper.subsequent_indent  # only the first line has the label
