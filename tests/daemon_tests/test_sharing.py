@@ -135,6 +135,27 @@ async def test_sandbox_shows_the_policy_and_runs_a_command_under_it(computer):
     assert "`nope` is not on the PATH" in (await computer.parley("sandbox", "--", "nope", status=1)).stderr
 
 
+async def test_the_service_hides_everyday_logins_that_variables_have_moved_into_a_share(computer):
+    moved = {
+        "CLAUDE_CONFIG_DIR": ".credentials.json",
+        "CODEX_HOME": "auth.json",
+        "GEMINI_CLI_HOME": ".gemini/oauth_creds.json",
+        "LLM_USER_PATH": "keys.json",
+        "XDG_DATA_HOME": "opencode/auth.json",
+    }
+    folders = {name: computer.home / "dotfiles" / name for name in moved}
+    for name, file in moved.items():
+        (folders[name] / file).parent.mkdir(parents=True)
+        (folders[name] / file).write_text("everyday")
+    bob, logins = computer.person, " ".join(f"{name}/{file}" for name, file in moved.items())
+    bob.configure(f'cat vimrc {logins}; echo " $CURL_CA_BUNDLE"', share="dotfiles")
+    await computer.parley("install", CURL_CA_BUNDLE="/ours.pem", **{name: str(path) for name, path in folders.items()})
+    asking = bob.ask(bob)
+    await bob.press("Run")
+    await bob.press("Approve")
+    assert (await asking.exits(), asking.stdout) == (0, "set number /ours.pem\n")
+
+
 async def test_doctor_names_shared_files_that_hold_secrets_without_printing_them(computer):
     computer.person.configure("echo ready", share=["dotfiles"])
     assert verdicts(await computer.parley("doctor"))["shares"] == "ok"

@@ -12,11 +12,12 @@ from parley_cli import home
 from parley_cli.environment import AGENT_KEYS
 from parley_cli.errors import Failure
 from parley_cli.responder.config import Config
+from parley_cli.sandbox.policy import CERTIFICATE_VARIABLES
 
 # How to reach the relay, and where agents keep their settings. A login or key is never among them.
 _CARRIED: Final = re.compile(
-    r"LANG|LC_ALL|LC_CTYPE|PARLEY_TIMING|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(?i:(HTTPS?|ALL|NO)_PROXY)"
-    r"|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|LLM_USER_PATH|OLLAMA_HOST"
+    rf"LANG|LC_ALL|LC_CTYPE|PARLEY_TIMING|{'|'.join(CERTIFICATE_VARIABLES)}|(?i:(HTTPS?|ALL|NO)_PROXY)"
+    r"|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|LLM_USER_PATH|OLLAMA_HOST"
 )
 _UNWRITABLE: Final = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 

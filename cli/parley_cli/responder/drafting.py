@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from parley_cli import credentials
 from parley_cli.environment import AGENT_KEYS
@@ -57,6 +56,6 @@ def _known_secrets(settings: Config) -> set[str]:
 def _everyday_logins(agent: agents.Agent) -> Iterator[str]:
     """An agent that is not confined uses the owner's own login, from a file or a variable."""
     yield from (os.environ.get(name, "") for name in AGENT_KEYS)
-    for file in agent.everyday_logins:
+    for file in agent.everyday_login_files():
         with suppress(OSError):
-            yield (Path.home() / file).read_text(errors="replace")
+            yield file.read_text(errors="replace")

@@ -1,6 +1,7 @@
 """What each agent that Parley knows needs inside the sandbox, and how it logs in."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Final, NamedTuple
@@ -26,7 +27,7 @@ class Agent(NamedTuple):
 
     name: str
     state: Mapping[str, str]  # variables that move its state, each to a folder under STATE
-    everyday_logins: tuple[str, ...]  # under the owner's home. Their folders are kept out of every share
+    everyday_logins: tuple[str, ...]  # under home, or where a variable moves them. Their folders are never shared
     login: Login | None = None
     helpers: tuple[str, ...] = ()  # programs that it looks for on PATH
     variables: Mapping[str, str] = {}  # set only in the sandbox
@@ -34,6 +35,10 @@ class Agent(NamedTuple):
 
     def state_variables(self, folder: Path) -> dict[str, str]:
         return {name: str(folder / place) for name, place in self.state.items()}
+
+    def everyday_login_files(self) -> list[Path]:
+        """They need not exist."""
+        return [Path.home() / os.path.expandvars(file) for file in self.everyday_logins]
 
 
 def _gemini_settings(folders: Sequence[str]) -> Mapping[str, str]:
@@ -52,7 +57,7 @@ KNOWN: Final = (
     Agent(
         "claude",
         state={"CLAUDE_CONFIG_DIR": "claude", "CLAUDE_CODE_TMPDIR": "tmp"},
-        everyday_logins=(".claude/.credentials.json",),
+        everyday_logins=(".claude/.credentials.json", "$CLAUDE_CONFIG_DIR/.credentials.json"),
         login=Login(
             ("setup-token",),
             "It ends by printing a token. Copy that.",
@@ -63,14 +68,18 @@ KNOWN: Final = (
     Agent(
         "codex",
         state={"CODEX_HOME": "codex"},
-        everyday_logins=(".codex/auth.json",),
+        everyday_logins=(".codex/auth.json", "$CODEX_HOME/auth.json"),
         login=Login(("login",), "Sign in with your browser.", key_variable="CODEX_API_KEY", file="codex/auth.json"),
         variables={"PARLEY_CONFINED": "1"},  # the starter's command reads this
     ),
     Agent(
         "gemini",
         state={"GEMINI_CLI_HOME": "gemini"},
-        everyday_logins=(".gemini/oauth_creds.json", ".gemini/.env", ".gemini/gemini-credentials.json"),
+        everyday_logins=tuple(
+            f"{folder}/{name}"
+            for folder in (".gemini", "$GEMINI_CLI_HOME/.gemini")
+            for name in ("oauth_creds.json", ".env", "gemini-credentials.json")
+        ),
         login=Login(
             ("--skip-trust",),
             "Choose to sign in with Google, and then type /quit.",
@@ -85,7 +94,7 @@ KNOWN: Final = (
     Agent(
         "opencode",
         state={f"XDG_{kind.upper()}_HOME": kind for kind in ("config", "data", "state", "cache")},
-        everyday_logins=(".local/share/opencode/auth.json",),
+        everyday_logins=(".local/share/opencode/auth.json", "$XDG_DATA_HOME/opencode/auth.json"),
         login=Login(
             ("auth", "login"),
             "Choose your provider, and see that `hosts` lists it.",
@@ -101,6 +110,8 @@ KNOWN: Final = (
         everyday_logins=(
             ".config/io.datasette.llm/keys.json",
             "Library/Application Support/io.datasette.llm/keys.json",
+            "$XDG_CONFIG_HOME/io.datasette.llm/keys.json",
+            "$LLM_USER_PATH/keys.json",
         ),
         login=Login(
             ("keys", "set", "openai"), "Paste an OpenAI key.", key_variable="OPENAI_API_KEY", file="llm/keys.json"

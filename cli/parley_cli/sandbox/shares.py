@@ -18,8 +18,7 @@ def real(path: Path) -> Path:
 
 def private_folders() -> list[Path]:
     """Parley's folder, and each that holds an agent's everyday login. A refresh from that would log its owner out."""
-    logins = (Path.home() / file for agent in agents.KNOWN for file in agent.everyday_logins)
-    holders = (folder for file in logins if os.path.lexists(file) for folder in (real(file.parent), real(file).parent))
+    holders = (folder for file in _everyday_logins() for folder in (real(file.parent), real(file).parent))
     return list(dict.fromkeys([real(home.folder()), *holders]))
 
 
@@ -53,11 +52,15 @@ def objection(path: Path) -> str | None:
     for folder in private_folders():
         if _is_among(folder, path):
             return "holds an agent's everyday login. Name the files or folders in it that you mean to share."
-    if _is_among(path, *(Path.home() / file for agent in agents.KNOWN for file in agent.everyday_logins)):
+    if _is_among(path, *_everyday_logins()):
         return "is an agent's everyday login. Take it out: `parley sandbox --login` makes one for Parley."
     if not (path.is_dir() or path.is_file()):
         return "is neither a file nor a folder. Take it out."
     return None
+
+
+def _everyday_logins() -> list[Path]:
+    return [file for agent in agents.KNOWN for file in agent.everyday_login_files() if os.path.lexists(file)]
 
 
 def _is_among(path: Path, *others: Path) -> bool:
