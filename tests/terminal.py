@@ -1,55 +1,71 @@
 """A command on a real terminal, with a person typing at it."""
 
-import asyncio
+import fcntl
 import os
 import pty
+import re
+import select
+import struct
 import subprocess
-import threading
+import sys
+import termios
 from contextlib import suppress
 
-from rig.process import PATIENCE, clean_environment
-from tests.world import eventually
+from rig.process import PATIENCE
+
+_CONTROL_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Terminal:
-    def __init__(self, command, env, cwd=None):
-        self._screen, terminal = pty.openpty()
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        self._process = subprocess.Popen(
-            command, env={**clean_environment(), **env}, cwd=cwd, start_new_session=True, **streams
-        )
-        os.close(terminal)
-        self._seen, self._read_up_to = bytearray(), 0
-        threading.Thread(target=self._read, daemon=True).start()
+    """By default, it is too wide to break a sentence or an address."""
+
+    def __init__(self, command, env, cwd=None, columns=1_000):
+        self._ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
+        self._shown, self._answered_up_to = b"", 0
+        self._process = subprocess.Popen(command, env=env, cwd=cwd, preexec_fn=lambda: os.login_tty(theirs))
+        os.close(theirs)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        os.close(self._ours)  # hangs up on whatever still runs
         self._process.kill()
         self._process.wait()
-        assert "Traceback" not in self.text
 
     @property
-    def text(self):
-        return self._seen.decode(errors="replace")
+    def screen(self):
+        return _CONTROL_SEQUENCE.sub(" ", self._shown.decode(errors="replace"))
 
-    async def shows(self, words):
-        """Waits for words that come after the last that were waited for."""
-        try:
-            await eventually(lambda: words in self.text[self._read_up_to :])
-        except TimeoutError:
-            raise AssertionError(f"Never showed {words!r}: {self.text}") from None
-        self._read_up_to = self.text.index(words, self._read_up_to) + len(words)
+    def shows(self, pattern):
+        """Waits for it, after the last prompt that was answered."""
+        while not (found := re.compile(pattern).search(self.screen, self._answered_up_to)):
+            assert self._read(), f"Never showed {pattern!r}: {self.screen}"
+        return found
 
-    async def answer(self, prompt, line):
-        await self.shows(prompt)
-        os.write(self._screen, f"{line}\n".encode())
+    def type(self, keys):
+        os.write(self._ours, keys.encode())
 
-    async def exits(self):
-        return await asyncio.to_thread(self._process.wait, PATIENCE)
+    def answer(self, prompt, line):
+        self._answered_up_to = self.shows(re.escape(prompt)).end()
+        self.type(f"{line}\n")
+
+    def exits(self):
+        while self._read():
+            pass
+        assert "Traceback" not in self.screen
+        return self._process.wait(PATIENCE)
 
     def _read(self):
-        with suppress(OSError), os.fdopen(self._screen, "rb", buffering=0) as screen:
-            while data := screen.read(4_096):
-                self._seen += data
+        assert select.select([self._ours], [], [], PATIENCE)[0], f"It is stuck at: {self.screen}"
+        chunk = b""
+        with suppress(OSError):  # Linux's way to say that the other end has closed
+            chunk = os.read(self._ours, 65_536)
+        self._shown += chunk
+        return bool(chunk)
+
+
+def sandbox_login():
+    command = [sys.executable, "-m", "parley_cli", "sandbox", "--login"]
+    return Terminal(command, {**os.environ, "TERM": "xterm", "BROWSER": "false"})

@@ -11,7 +11,7 @@ from parley_cli.errors import Failure
 from parley_cli.responder import config, handler
 from parley_cli.sandbox import logins
 from tests import needs
-from tests.agent_tests.terminal import LoginTerminal
+from tests.terminal import sandbox_login
 
 TOKEN = "sk-ant-oat01-" + "made-up_" * 11
 
@@ -38,7 +38,7 @@ def test_only_the_login_is_kept_and_the_everyday_one_is_out_of_its_sight(stand_i
     monkeypatch.setenv("CODEX_ACCESS_TOKEN", "everyday")
     script = 'cd "$CODEX_HOME"; echo "new$CODEX_ACCESS_TOKEN" > auth.json; touch log; echo "state: $PWD"'
     kept = stand_in("codex", script)
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         assert terminal.exits() == 0
         assert not os.path.exists(terminal.shows(r"state: (\S+)")[1])  # noqa: PTH110
     assert {file.name: file.read_text() for file in kept.iterdir()} == {"auth.json": "new\n"}
@@ -60,7 +60,7 @@ def test_a_login_that_fails_leaves_the_older_one(stand_in, name, script, prompt,
     older = stand_in(name, script) / ("token" if name == "claude" else "auth.json")
     older.parent.mkdir(parents=True)
     older.write_text("older")
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         terminal.shows(prompt)
         terminal.type(keys)
         assert terminal.exits() == 1
@@ -70,7 +70,7 @@ def test_a_login_that_fails_leaves_the_older_one(stand_in, name, script, prompt,
 
 async def test_a_token_pasted_in_pieces_is_whole_unseen_and_out_of_a_handlers_reach(stand_in):
     kept = stand_in("claude", 'echo "<$CLAUDE_CODE_OAUTH_TOKEN>"; ls ~/.parley/logins 2>/dev/null; true')
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         terminal.shows("Enter twice")
         terminal.type(f" {TOKEN[:70]} \r {TOKEN[70:]}\r\r")
         assert terminal.exits() == 0

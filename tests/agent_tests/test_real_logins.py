@@ -11,7 +11,7 @@ from parley_cli.responder import config
 from parley_cli.sandbox import agents, logins
 from rig.model import REPLY
 from tests.agent_tests.computer import EVERYDAY_LOGINS, KEY, marks
-from tests.agent_tests.terminal import LoginTerminal
+from tests.terminal import sandbox_login
 
 pytestmark = pytest.mark.offline
 
@@ -37,7 +37,7 @@ async def credential_of_a_draft(computer, model):
 
 @pytest.mark.parametrize("agent", ["llm"])
 async def test_llm_is_given_a_key(computer, model, kept):
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         terminal.shows("Enter key")
         terminal.type(f"{KEY}\r")
         assert terminal.exits() == 0
@@ -46,7 +46,7 @@ async def test_llm_is_given_a_key(computer, model, kept):
 
 @pytest.mark.parametrize("agent", ["opencode"])
 async def test_opencode_is_given_a_key(computer, model, kept):
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         terminal.shows("Select provider")
         terminal.type("anthropic")
         terminal.shows(r"\(\d+ match")
@@ -61,7 +61,7 @@ async def test_opencode_is_given_a_key(computer, model, kept):
 async def test_claude_prints_a_token_to_paste(computer, model, kept):
     token = "sk-ant-oat01-" + "made-up_" * 11
     model.routes["/v1/oauth/token"] = lambda _: {"access_token": token, "expires_in": 10**7, "scope": "user:inference"}
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         terminal.shows(r"Paste\s+code")
         terminal.type("made-up-code#made-up-state")
         terminal.shows(r"\*{5}")
@@ -96,7 +96,7 @@ async def test_codex_signs_in_and_its_refresh_is_kept(computer, model, kept):
         "account_routing_override": "NO_CONSTRAINT",
     }
     model.routes |= {"/oauth/token": issue, "/backend-api/wham/accounts/check": lambda _: {"accounts": [account]}}
-    with LoginTerminal() as terminal:
+    with sandbox_login() as terminal:
         port, state = terminal.shows(r"(?s)localhost:(\d+).*state=([\w-]+)[^\w-]").groups()
         callback = f"http://127.0.0.1:{port}/auth/callback?code=made-up&state={state}"
         httpx.get(callback, follow_redirects=True, trust_env=False)

@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from parley_cli.sandbox import scan
+from rig.process import clean_environment
 from tests.daemon_tests.test_doctor import failures, verdicts
 from tests.terminal import Terminal
 
@@ -32,9 +33,10 @@ def written(computer):
     return tomllib.loads(path.read_text()) if path.exists() else None
 
 
-def at_terminal(computer, *arguments):
+def at_terminal(computer, *arguments, **options):
     command = [computer.python, "-m", "parley_cli", *arguments]
-    return computer.person.world.stack.enter_context(Terminal(command, computer.person.env, computer.home))
+    env = clean_environment() | computer.person.env
+    return computer.person.world.stack.enter_context(Terminal(command, env, computer.home, **options))
 
 
 async def test_install_with_a_share_answers_a_friend_from_it(computer, world):
@@ -62,14 +64,14 @@ async def test_with_no_flag_and_no_terminal_nothing_is_shared(computer):
 async def test_at_a_terminal_install_asks_logs_in_and_tries_the_agent(computer):
     (computer.home / "my notes").mkdir()
     screen = at_terminal(computer, "install")
-    await screen.answer("You have ~/dotfiles.", "~")
-    await screen.answer("holds all of your home folder", "dotfile")
-    await screen.answer("does not exist", "$HOME/dotfiles")
-    await screen.answer("if that is all", r"my\ notes ")
-    await screen.answer("if that is all", "")
-    await screen.answer("Log it in now?", "")
-    await screen.shows("it drafted a reply to a test question")
-    assert await screen.exits() == 0
+    screen.answer("You have ~/dotfiles.", "~")
+    screen.answer("holds all of your home folder", "dotfile")
+    screen.answer("does not exist", "$HOME/dotfiles")
+    screen.answer("if that is all", r"my\ notes ")
+    screen.answer("if that is all", "")
+    screen.answer("Log it in now?", "")
+    screen.shows("it drafted a reply to a test question")
+    assert screen.exits() == 0
     assert written(computer)["share"] == ["~/dotfiles", "~/my notes"]
     assert "its own, in" in (await computer.parley("sandbox")).stdout
 
