@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Final, TextIO
@@ -21,12 +22,12 @@ def inert(text: str) -> str:
 
 def say(text: str = "") -> None:
     """A command's result, for a person."""
-    _write_line(sys.stdout, inert(text))
+    _write_line(sys.stdout, _fitted(inert(text), sys.stdout))
 
 
 def note(text: str) -> None:
     """Progress or trouble, on standard error."""
-    print(inert(text), file=sys.stderr, flush=True)
+    print(_fitted(inert(text), sys.stderr), file=sys.stderr, flush=True)
 
 
 def ask(prompt: str) -> str:
@@ -52,6 +53,23 @@ def say_json(value: object) -> None:
 
     text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
     _write_line(sys.stdout, _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text), "utf-8")
+
+
+def _fitted(text: str, stream: TextIO | None) -> str:
+    """On a terminal, breaks sentences between words. Any other line may be a command or a path to copy."""
+    width = os.get_terminal_size(stream.fileno()).columns if stream and stream.isatty() else 0
+    return "\n".join(
+        _wrapped(line, width) if 0 < width < len(line) and line.endswith(".") else line for line in text.split("\n")
+    )
+
+
+def _wrapped(line: str, width: int) -> str:
+    """A row of two columns stays in its second, and a `command` stays whole."""
+    label = re.match(r".{0,20}  ", line)
+    indent = " " * (label.end() if label else 0)
+    joined = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), line)  # `inert` has left no NUL
+    wrapped = textwrap.fill(joined, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return wrapped.replace("\0", " ")
 
 
 def _write_line(stream: TextIO | None, text: str, encoding: str | None = None) -> None:

@@ -76,6 +76,18 @@ async def test_at_a_terminal_install_asks_logs_in_and_tries_the_agent(computer):
     assert "its own, in" in (await computer.parley("sandbox")).stdout
 
 
+async def test_a_narrow_terminal_gets_whole_words_and_whole_commands(computer):
+    computer.person.configure("echo ready")
+    piped, screen = await computer.parley("doctor"), at_terminal(computer, "doctor", columns=60)
+    assert screen.exits() == 0
+    assert screen.screen.split() == piped.stdout.split()
+    lines = screen.screen.splitlines()
+    first = lines.index("warn  sandbox    Your agent is NOT confined: it runs as you,")
+    assert lines[first + 1] == " " * 17 + "so a question can steer it to your files"
+    assert "`parley install --share ~/dotfiles`" in screen.screen
+    assert "it runs as you, so a question can steer it to your files and your keys." in piped.stdout
+
+
 @pytest.mark.parametrize(
     ("path", "words"),
     [("~", "all of your home"), ("/", "all of your home"), ("nope", "nope, which does not exist"), ("", "empty path")],
