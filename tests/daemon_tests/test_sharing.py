@@ -76,6 +76,13 @@ async def test_at_a_terminal_install_asks_logs_in_and_tries_the_agent(computer):
     assert "its own, in" in (await computer.parley("sandbox")).stdout
 
 
+async def test_with_no_agent_install_asks_nothing_and_suggests_a_confined_config(computer):
+    (computer.bin / "llm").unlink()
+    screen = at_terminal(computer, "install")
+    assert screen.exits() == 1
+    assert tomllib.loads(screen.screen.partition("such as:")[2]).keys() == {"command", "share", "hosts"}
+
+
 async def test_a_narrow_terminal_gets_whole_words_and_whole_commands(computer):
     computer.person.configure("echo ready")
     piped, screen = await computer.parley("doctor"), at_terminal(computer, "doctor", columns=60)
@@ -118,6 +125,14 @@ if sys.platform == "linux":  # every Mac has sandbox-exec
         assert written(computer) is None
         assert "NOT confined" in (await computer.parley("install", "--no-sandbox", "--share", "dotfiles")).stdout
         assert ("share" in written(computer), written(computer)["cwd"]) == (False, "~/dotfiles")
+
+    async def test_a_sandbox_program_that_cannot_be_run_is_named(computer):
+        computer.person.configure("llm", share=["dotfiles"])
+        (computer.bin / "bwrap").unlink()
+        (computer.bin / "bwrap").touch(0o755)
+        for command in ((), ("--", "cat", "vimrc")):
+            refusal = await computer.parley("sandbox", *command, status=1)
+            assert refusal.stderr.startswith("The sandbox did not start")
 
     async def test_doctor_starts_no_handler_without_its_sandbox(computer):
         computer.person.configure("llm", share=["dotfiles"])

@@ -23,11 +23,11 @@ def sandbox(
     """
     import asyncio
 
-    from parley_cli.responder import config, handler
+    from parley_cli.responder import config, handler, starter
 
     if command and login:
         raise typer.BadParameter("give either --login or a command")
-    if not config.path().exists():
+    if not starter.has_config():
         raise Failure(f"There is no {config.path()} yet. `parley install --share PATH` writes one.")
     settings = config.load()
     if command and settings.confined:

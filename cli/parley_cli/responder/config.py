@@ -20,6 +20,7 @@ from parley_cli.sandbox.hosts import Host
 
 FILE: Final = "config.toml"
 EXAMPLE: Final = 'command = "my-agent --read-only"'
+CONFINED_EXAMPLE: Final = f'{EXAMPLE}\nshare = ["~/dotfiles"]\nhosts = ["api.example.com"]'
 
 _LONGEST_TIMEOUT: Final = 86_400
 _DURATION: Final = re.compile(r"(\d+(?:\.\d+)?) *(?:s|secs?|seconds?|(m|mins?|minutes?)|(h|hrs?|hours?))?", re.I)
@@ -79,7 +80,7 @@ def load() -> Config:
     try:
         return _settings(lenient_toml.parse(path().read_bytes()))
     except FileNotFoundError:
-        raise Failure(f"There is no {path()}. Create it, with a line such as: {EXAMPLE}") from None
+        raise Failure(f"There is no {path()}. Create it, with lines such as:\n{CONFINED_EXAMPLE}") from None
     except OSError as error:
         raise home.unreadable(error) from None
     except ValueError as error:

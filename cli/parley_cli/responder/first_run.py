@@ -39,6 +39,7 @@ def prepare(share: Sequence[str], *, confined: bool, tell: Callable[[str], None]
 
 
 def _write_starter(wanted: list[Path], confined: bool, tell: Callable[[str], None]) -> None:
+    starter.installed_agent()  # with none, fail before asking anything
     if confined:
         try:
             asyncio.run(handler.check_sandbox(Config("true", share=())))

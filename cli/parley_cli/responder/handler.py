@@ -81,8 +81,11 @@ async def run(config: Config, prompt: str) -> str:
 
 async def run_attached(config: Config, command: str) -> int:
     """Runs another command where the handler would run, on our own input and output. Gives its exit status."""
-    async with _started(config, command, stdin=None, stdout=None, stderr=None) as (transport, output):
-        await output.exited.wait()
+    try:
+        async with _started(config, command, stdin=None, stdout=None, stderr=None) as (transport, output):
+            await output.exited.wait()
+    except OSError as error:
+        raise machine.did_not_start(str(error)) from None
     return transport.get_returncode() or 0
 
 

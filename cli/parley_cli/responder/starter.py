@@ -18,10 +18,10 @@ from parley_cli.sandbox import shell_words
 AGENTS: Final = starter_agents.AGENTS
 
 _TEMPLATE: Final = '''\
-# How Parley drafts your replies. Changes apply from the next question. Try them with `parley doctor`.
+# How Parley drafts your replies. Changes apply from the next question. Test them with `parley doctor`.
 
 {sandbox}
-# Run by /bin/sh after you press Run. It reads the prompt on standard input, and prints the reply.
+# Your agent. After you press Run, /bin/sh runs this with the prompt on standard input. What it prints is the draft.
 {notes}
 {command}
 # Your standing instructions, which go into every prompt.
@@ -30,27 +30,28 @@ Answer from what you can find out about my setup and my work. If you do not know
 Leave out passwords, keys, and anything private about other people.
 """
 
-# The folder that the command starts in. Never make it home, which holds your keys.
-# With `share`, it starts in the first shared folder unless this one is shared too.
+# Where your agent starts. With `share`, this counts only if it is shared; otherwise the first shared folder is used.
+# Without `share`, your agent can read this folder, so never make it your home folder, which holds your keys.
 {cwd}
-# Seconds that the command may take. Without this, it has until the asker's deadline.
+# How many seconds your agent may take. By default, it has until the asker's deadline.
 # timeout = 300
 
 # Replace recognisable secrets in a draft before it leaves this machine.
 # redact = true
 
-# Extra variables. The command gets no API key from your shell, so one that it needs goes here.
+# Environment variables for your agent. The service does not read your shell's, so put any API key here.
 [env]
 {env}'''
 
 _SANDBOX: Final = """\
-# The only files and folders of yours that the command can read. It can change none. `parley sandbox` checks this.
+# The files and folders that your agent can read. It cannot change them, or see any others of yours.
+# `parley sandbox` shows what is in reach.
 {share}
-# The only hosts that it can reach: your model's. The port is 443 unless given.
+# The only hosts that your agent can reach. List your model's provider. The port is 443 unless given.
 {hosts}"""
 
 _NO_SANDBOX: Final = """\
-# The command is not confined. To hold it to some files and to your model's hosts, switch these on.
+# Your agent is NOT confined. To limit it to some files and to your model's hosts, uncomment `share` and `hosts`.
 # share = ["~/dotfiles"]
 {hosts}"""
 
@@ -93,18 +94,23 @@ def known_unsafe(settings: config.Config) -> str | None:
     return None
 
 
+def installed_agent() -> Agent:
+    """The first that is on the PATH. Raises Failure if none is."""
+    if agent := next((agent for agent in AGENTS if shutil.which(agent.name)), None):
+        return agent
+    raise Failure(
+        f"There is no {config.path()}, and no agent CLI on your PATH to write one for "
+        f"({', '.join(agent.name for agent in AGENTS)}).\n"
+        f"Install one, or create that file with lines such as:\n{config.CONFINED_EXAMPLE}"
+    )
+
+
 def write_if_missing(share: Sequence[str] = (), *, confined: bool = True) -> str | None:
     """What to tell the owner, if a config was written. Unconfined, the first folder in `share` becomes `cwd`."""
     if has_config():
         return None
-    agent = next((agent for agent in AGENTS if shutil.which(agent.name)), None)
-    if agent is None:
-        raise Failure(
-            f"There is no {config.path()}, and no agent CLI on your PATH to write one for "
-            f"({', '.join(agent.name for agent in AGENTS)}).\n"
-            f"Install one, or create that file with a line such as: {config.EXAMPLE}"
-        )
-    cwd = (None if confined else _first_folder(share)) or str(_empty_folder())
+    agent = installed_agent()
+    cwd = (None if confined else _first_folder(share)) or home.abbreviated(_empty_folder())
     try:
         text = _render(agent, share if confined else None, cwd).encode()
     except UnicodeError:
@@ -120,10 +126,11 @@ def _render(agent: Agent, share: Sequence[str] | None, cwd: str) -> str:
         sandbox = _NO_SANDBOX.format(hosts=textwrap.indent(hosts, "# "))
     else:
         sandbox = _SANDBOX.format(share=_setting("share", list(share)), hosts=hosts)
-    notes = f"{agent.advice} Without `share`: {agent.caveat}"
+    caveat = agent.caveat if share is None else f"If you remove `share`, only its own limits are left. {agent.caveat}"
+    comment = textwrap.TextWrapper(116, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
     return _TEMPLATE.format(
         sandbox=sandbox,
-        notes=textwrap.fill(notes, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False),
+        notes=f"{comment.fill(agent.advice)}\n{comment.fill(caveat)}",
         # A literal string shows the shell's quotes as they are. Nothing follows the last word, so options can be added.
         command=f"command = '''\n{agent.command}'''\n",
         cwd=_setting("cwd", cwd),

@@ -23,7 +23,7 @@ _CLAUDE: Final = Agent(
     command="claude -p --tools Read,Grep,Glob --strict-mcp-config --no-session-persistence --restricted "
     '--add-dir "${@:-.}"',
     hosts=("api.anthropic.com",),
-    advice="It needs version 2.1.248 or later.",
+    advice="This needs claude 2.1.248 or later.",
     caveat="It can read and search files under `cwd`, but not edit them or run commands.",
     env="""\
 # Without this, @path in a question pulls that file in.
@@ -50,7 +50,7 @@ codex exec --skip-git-repo-check --ephemeral --ignore-rules --ignore-user-config
   -c "permissions.cwd.filesystem={':minimal'='read', ':workspace_roots'='read', '${program%/bin/codex.js}'='read'}" \\
   -c default_permissions=$permissions""",
     hosts=("api.openai.com", "chatgpt.com", "auth.openai.com"),
-    advice="It ignores your own settings for codex. To choose a model, add --model.",
+    advice="Your own settings for codex are not loaded. To choose a model, add --model.",
     caveat="Its commands can read `cwd` and the system's files, but cannot write or use the network.",
 )
 
@@ -63,7 +63,7 @@ trap 'rm -r "$policy"' EXIT
 printf %s "${GEMINI_POLICY:?}" > "$policy/parley.toml" || exit
 gemini --skip-trust --approval-mode default --policy "$policy" --extensions none --allowed-mcp-server-names none""",
     hosts=("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
-    advice="Its remarks between tool calls land in the draft.",
+    advice="Whatever gemini says between tool calls lands in the draft.",
     caveat="It can read and search files under `cwd`, but not edit them, run commands or use the web. It keeps each "
     "question in ~/.gemini/tmp.",
     env="""\
@@ -87,8 +87,8 @@ _OPENCODE: Final = Agent(
     name="opencode",
     command="opencode run --pure --agent parley --title parley",
     hosts=("api.anthropic.com", "api.openai.com"),
-    advice="Put your provider's host in `hosts`, and choose a model with --model PROVIDER/MODEL. Its remarks between "
-    "tool calls land in the draft.",
+    advice="Put your provider's host in `hosts`, and choose a model with --model PROVIDER/MODEL. Whatever opencode "
+    "says between tool calls lands in the draft.",
     caveat="It cannot edit files, run commands or use the web. It can read `cwd`, and whatever a link there leads to.",
     env="""\
 # Keep these two. Without them, opencode edits files and runs commands.
@@ -110,7 +110,7 @@ _LLM: Final = Agent(
     name="llm",
     command="llm --no-log",
     hosts=("api.openai.com",),
-    advice="It cannot read files, so it knows only what `context` tells it. For another provider, add --model, and "
+    advice="As llm cannot read files, it knows only what `context` tells it. For another provider, add --model, and "
     "put its host in `hosts`.",
     caveat="It has no tools.",
 )
