@@ -35,7 +35,8 @@ class Discord:
         self.journal = Journal(keep_records=record)
 
     def add_user(self, username: str, traits: Json) -> User:
-        user = self.people.add(username, traits)
+        is_owner = username == self.owner.username and self.owner.id not in self.people.by_id
+        user = self.people.update(self.owner, traits) if is_owner else self.people.add(username, traits)
         self.app.bot_in_server |= user.shares_server
         return user
 

@@ -169,6 +169,11 @@ def ownership(mock):
         server.shutdown()
 
 
+async def test_a_host_who_tries_the_mock_can_sign_in_as_its_apps_owner(bare_world):
+    await bare_world.start_relay(PARLEY_SIGNUP="invite")
+    assert await is_member(await Person(bare_world, await bare_world.discord.add_user("app.owner")).log_in())
+
+
 async def test_the_apps_owner_and_team_are_members_unless_banned(bare_world, ownership):
     world, app = bare_world, bare_world.mock.application
     await world.discord.inject("get_my_application", status=503, count=None)
