@@ -17,9 +17,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Final
@@ -28,11 +29,13 @@ import httpx
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from duma.migrations import migrate
-from duma.questions import preview_of
+from duma.questions import fingerprint_of, preview_of
 
 SIZES: Final = (100, 100_000)
 MAX_RATIO: Final = 1.5
 MAX_WAKE_MS: Final = 50
+MAX_LISTING_RATIO: Final = 2
+LISTINGS: Final = 5
 CALLS: Final = 300
 PAINTS: Final = 50
 WAKES: Final = 100
@@ -58,28 +61,32 @@ class Duma:
     http: httpx.Client
 
     def call(self, tool: str, **arguments: object) -> Any:
+        return self.post(tool, **arguments).json()["result"]["structuredContent"]
+
+    def post(self, tool: str, **arguments: object) -> httpx.Response:
         params = {"name": tool, "arguments": {"agent_id": "agent", **arguments}}
-        reply = self.http.post(
+        return self.http.post(
             f"{self.url}/mcp",
             json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
             headers={"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"},
         )
-        return reply.json()["result"]["structuredContent"]
 
     def ask(self) -> str:
         return str(self.call("ask_question", question_short_description="Go?", question_body=BODY)["question_id"])
 
 
 def fill(database: Path, size: int) -> None:
-    """One agent's questions, with 2 kB bodies. A tenth are unanswered, and a tenth not yet retrieved."""
+    """One agent's repeats of a question with a 2 kB body. A tenth are unanswered, and a tenth not yet retrieved."""
     statuses = ["pending", "answered", *["retrieved"] * 8]
     preview, options = preview_of(BODY), json.dumps(["Yes", "No"])
+    alike = fingerprint_of("agent", "Go?", BODY, ["Yes", "No"])
     with closing(sqlite3.connect(database)) as db, db:
         migrate(db)
         db.executemany(
-            "INSERT INTO questions (id, agent_id, status, high_priority, asked_at, title, preview, options, body)"
-            " VALUES (?, 'agent', ?, ?, ?, 'Go?', ?, ?, ?)",
-            ((id_of(n), statuses[n % 10], n % 7 == 0, time.time(), preview, options, BODY) for n in range(size)),
+            "INSERT INTO questions"
+            " (id, agent_id, status, high_priority, asked_at, title, preview, options, body, fingerprint)"
+            " VALUES (?, 'agent', ?, ?, ?, 'Go?', ?, ?, ?, ?)",
+            ((id_of(n), statuses[n % 10], n % 7 == 0, time.time(), preview, options, BODY, alike) for n in range(size)),
         )
         db.execute(
             "INSERT INTO answers (question_id, answered_at, selected_options)"
@@ -139,6 +146,57 @@ def time_wake(duma: Duma, pool: ThreadPoolExecutor) -> float:
     return (woken.result() - start) * 1000
 
 
+def list_everything(size: int, url: str) -> tuple[float, float]:
+    """When the call began and when its last byte came, on a clock that all processes share."""
+    with httpx.Client(trust_env=False, timeout=60) as http:
+        start = time.monotonic()
+        reply = Duma(size, url, http).post("list_all_my_questions")
+        end = time.monotonic()
+    assert len(reply.json()["result"]["structuredContent"]["questions"]) >= size
+    return start, end
+
+
+def calls_during_a_listing(duma: Duma) -> bool:
+    """One agent calls without a pause, while another process lists everything, and as often in between."""
+    id = duma.call("ask_question", agent_id="other", question_short_description="Go?", question_body=BODY)[
+        "question_id"
+    ]
+
+    def time_call() -> tuple[float, float]:
+        start = time.monotonic()
+        assert duma.call("get_response", agent_id="other", question_id=id) == {"status": "pending"}
+        return start, time.monotonic()
+
+    usual: list[float] = []
+    during: list[float] = []
+    listings: list[float] = []
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        for _ in range(LISTINGS):
+            listing, calls = pool.submit(list_everything, duma.size, duma.url), []
+            while not listing.done():
+                calls.append(time_call())
+            began, ended = listing.result()
+            listings.append(ended - began)
+            overlapping = [(end - start) * 1000 for start, end in calls if end > began and start < ended]
+            during += overlapping
+            usual += [(end - start) * 1000 for start, end in (time_call() for _ in overlapping)]
+
+    # A median would hide one long stall, so the mean and the tail must hold too.
+    measures: dict[str, Callable[[list[float]], float]] = {
+        "median": statistics.median,
+        "mean": statistics.mean,
+        "99th percentile": lambda times: statistics.quantiles(times, n=100)[-1],
+    }
+    pairs = {name: (measure(usual), measure(during)) for name, measure in measures.items()}
+    figures = [
+        f"{name} {alone:.1f} to {beside:.1f} ms ({beside / alone:.2f} times)" for name, (alone, beside) in pairs.items()
+    ]
+    figures += [f"slowest {max(usual):.1f} to {max(during):.1f} ms of {len(during):,}"]
+    figures += [f"a listing took {statistics.median(listings):.1f} s"]
+    met = all(beside / alone <= MAX_LISTING_RATIO for alone, beside in pairs.values())
+    return report("beside a list", ", ".join(figures), met)
+
+
 def idle_requests(browser: Browser, duma: Duma) -> int:
     """Requests, and WebSocket messages either way, once the page has settled."""
     seen: list[object] = []
@@ -195,6 +253,7 @@ def main() -> None:
             compare("ask_question", dumas, time_ask, CALLS),
         ]
         page.close()
+        met.append(calls_during_a_listing(dumas[-1]))
         wakes = [time_wake(dumas[-1], pool) for _ in range(WAKES)]
         figures = f"median {statistics.median(wakes):.1f} ms, slowest {max(wakes):.1f} ms of {WAKES}"
         met.append(report("send to agent", figures, max(wakes) <= MAX_WAKE_MS))

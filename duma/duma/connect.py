@@ -28,6 +28,8 @@ def instructions(port: int) -> str:
         "Claude Code: run": f"claude mcp add --scope user duma -- {shlex.join(bridge)}",
         "and merge into ~/.claude/settings.json, so that an answer wakes an idle agent": _json(claude_settings),
         "Codex: run": f"codex mcp add duma -- {shlex.join(bridge)}",
+        # Codex leaves out of its first turn an optional server that takes a second to start, as the bridge can.
+        "and add under [mcp_servers.duma] in ~/.codex/config.toml, so that it waits for the tools": "required = true",
         "Cursor: merge into ~/.cursor/mcp.json": servers,
         "Claude Desktop: merge into claude_desktop_config.json": servers,
     }

@@ -112,6 +112,9 @@ def test_dumas_folder_keeps_questions_answers_drafts_and_recordings(tmp_path):
             assert (question.pop("answer") or {}).items() <= (now["answer"] or {}).items()
             assert question.items() <= now.items()
         assert new.collect(waiting) == PENDING
+        again = new.ask("Waiting", ["igen", "nem"], body=before[0]["body"])
+        assert new.question(again)["repeats"] == [waiting]
+        assert new.withdraw(waiting) == {"status": "withdrawn"}
         assert new.collect(uncollected) == answered(["igen"], "Go ahead")
         new.answer(spoken)
         upload = service.next_upload()

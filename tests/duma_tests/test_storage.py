@@ -1,9 +1,11 @@
 """The data folder, and what survives `kill -9`."""
 
 import itertools
+import json
 import random
 import sqlite3
 import stat
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -12,7 +14,20 @@ import httpx
 import pytest
 
 from duma.errors import Unavailable
-from tests.duma_tests.harness import PATIENCE, DumaProcess, DumaThread, answered
+from rig import offline
+from tests.duma_tests.harness import (
+    DUMA,
+    MCP_HEADERS,
+    PATIENCE,
+    Duma,
+    DumaProcess,
+    DumaThread,
+    Program,
+    answered,
+    environment,
+    run_duma,
+    tool_call,
+)
 
 
 def test_kill_9_under_load_loses_nothing_that_was_acknowledged(home):
@@ -73,6 +88,69 @@ def test_a_damaged_database_is_reported_and_left_alone(home):
     with pytest.raises(Unavailable, match=r"duma\.db.*restore a backup"):
         DumaThread(home).start()
     assert (home / "duma.db").read_text() == "not a database " * 100
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A real file system of 2 MiB. It exists only for one shell and what that starts."""
+    if obstacle := offline.obstacle():
+        pytest.skip(obstacle)
+    (folder := tmp_path / "disk").mkdir()
+    mount = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent", "--size", str(2**21), "--tmpfs", folder]
+    with (
+        Program([*mount, "--unshare-pid", "sh"], environment(folder / "home"), stdin=subprocess.PIPE) as shell,
+        shell.process.stdin,
+    ):
+        yield SmallDisk(shell, folder)
+
+
+class SmallDisk:
+    """Drives that shell."""
+
+    def __init__(self, shell, folder):
+        self.shell = shell
+        self._filler = folder / "filler"
+
+    def run(self, command):
+        print(command, file=self.shell.process.stdin, flush=True)
+
+    def leave_free(self, size):
+        self.run(f"cat /dev/zero > '{self._filler}'; truncate -s -{size} '{self._filler}'; echo filled")
+        self.shell.expect("filled")
+
+    def serve(self):
+        """It ends with the shell, as both are in bwrap's own process namespace."""
+        self.run(f"'{DUMA}' serve --port 0 &")
+        return self.shell.expect(r"Duma is at http://127.0.0.1:(\d+)|Cannot .*|Traceback")
+
+
+def test_a_full_disk_is_named_and_hides_no_answer(small_disk, home):
+    def start():
+        duma.port = int(small_disk.serve()[1])
+
+    duma = Duma(home)
+    with duma.http:
+        start()
+        ids = read, waited_for = duma.ask(), duma.ask()
+        for id in ids:
+            duma.answer(id, text="yes")
+        small_disk.leave_free(0)
+        assert duma.collect(read) == answered(text="yes")
+        wait = run_duma(home, "wait", "agent", "--question", waited_for, "--port", duma.port)
+        assert (wait.returncode, json.loads(wait.stdout)["text_response"]) == (0, "yes")
+        assert "the disk is full" in wait.stderr
+        ask = tool_call("ask_question", agent_id="agent", question_short_description="More?", question_body="")
+        assert "the disk is full" in duma.request("POST", "/mcp", json=ask, headers=MCP_HEADERS).text
+
+        small_disk.leave_free(2**20)
+        small_disk.run('kill $!; wait; rm "$DUMA_HOME/duma.lock"')
+        for room in 0, 8192:  # None even for the lock file, and then too little for SQLite.
+            small_disk.leave_free(room)
+            assert "the disk is full. Free some space" in small_disk.serve()[0]
+            small_disk.run("wait")
+        small_disk.leave_free(2**20)
+        start()
+        assert [duma.collect(id) for id in ids] == [answered(text="yes")] * 2
 
 
 def test_a_home_that_is_a_file_is_reported(home):
