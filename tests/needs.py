@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,14 @@ def agent(name):
     """The full path of a real agent: the project's own pinned copy, never one that is on PATH."""
     assert offline.inside(), "mark the test `offline`: a real agent must not see the network or your home"
     return agents.program(name) or pytest.skip(f"needs the real agents: run {agents.INSTALL_COMMAND}")
+
+
+def speech_model():
+    """The folder of openai/whisper-base, as `duma voice download` leaves it."""
+    folder = Path(__file__).parents[1] / ".tools" / "duma" / "model"
+    if not (find_spec("faster_whisper") and folder.is_dir()):
+        pytest.skip("needs the duma-voice extra and a speech model: run scripts/install-speech-model")
+    return folder
 
 
 def chromium():

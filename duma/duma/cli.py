@@ -17,9 +17,11 @@ from duma.executable import FROZEN
 from duma.home import AlreadyRunning
 from duma.hook import run_hook
 from duma.settings import DEFAULT_PORT, Settings, load_settings
+from duma.voice import cli as voice
 from duma.waiting import print_next_answer
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(voice.app, name="voice")
 
 ListenOn = Annotated[
     int | None,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from msgspec import Struct
 
@@ -45,6 +46,16 @@ class Focus(Struct, frozen=True, tag="focus"):
     question_id: str | None = None
 
 
+class Hidden(Struct, frozen=True, tag="hidden"):
+    """The window has been closed or minimised."""
+
+
+class TranscriptionFailed(Struct, frozen=True, tag="transcription_failed"):
+    """A spoken answer has gone to its agent without the words."""
+
+    question: Summary
+
+
 class Recording(Struct, frozen=True):
     question_id: str
     seconds: float
@@ -56,6 +67,22 @@ class Mishap(Struct, frozen=True):
     message: str
 
 
+class Engine(Struct, frozen=True):
+    """Who transcribes. If nobody can, `kind` is None, `label` gives the reason and `advice` the remedy."""
+
+    kind: Literal["openai", "local"] | None
+    label: str
+    advice: str | None = None
+
+
+class Preview(Struct, frozen=True):
+    """What the local model makes of a recording. It has neither text nor an error until the model is done."""
+
+    language: str
+    text: str | None = None
+    error: str | None = None
+
+
 class Voice(Struct, frozen=True, tag="voice"):
     """All that a page needs to draw the recorder."""
 
@@ -65,9 +92,21 @@ class Voice(Struct, frozen=True, tag="voice"):
     warning: str | None
     recording: Recording | None
     mishap: Mishap | None
+    engine: Engine
+    previews: dict[str, Preview]  # By question id.
 
 
-Event = Asked | Changed | Drafted | NotificationsChecked | NotificationWarning | Focus | Voice
+Event = (
+    Asked
+    | Changed
+    | Drafted
+    | NotificationsChecked
+    | NotificationWarning
+    | Focus
+    | Hidden
+    | TranscriptionFailed
+    | Voice
+)
 Listener = Callable[[Event], None]
 
 

@@ -23,10 +23,15 @@ class Settings:
     base_url: str = "https://api.openai.com/v1"
     model: str = "gpt-transcribe"
     language: str = "hu"
+    transcriber: str = "auto"
 
     @property
     def config_path(self) -> Path:
         return self.home / "config.json"
+
+    @property
+    def model_folder(self) -> Path:
+        return self.home / "model"
 
 
 def address(port: int) -> str:
@@ -130,10 +135,17 @@ def _language(text: str) -> str:
     return text.lower()
 
 
+def _transcriber(text: str) -> str:
+    if text.lower() not in ("auto", "openai", "local"):
+        raise ValueError("auto, openai or local")
+    return text.lower()
+
+
 _SETTINGS: Final[dict[str, tuple[str, Callable[[str], object]]]] = {
     "DUMA_PORT": ("port", _port),
     "OPENAI_API_KEY": ("api_key", _api_key),
     "OPENAI_BASE_URL": ("base_url", _base_url),
     "DUMA_WHISPER_MODEL": ("model", str),
     "DUMA_WHISPER_LANGUAGE": ("language", _language),
+    "DUMA_TRANSCRIBER": ("transcriber", _transcriber),
 }

@@ -1,4 +1,4 @@
-"""A virtual microphone for ALSA, and a local stand-in for the transcription API."""
+"""A virtual microphone for ALSA, things to say into it, and a local stand-in for the transcription API."""
 
 import ctypes.util
 import email
@@ -6,6 +6,7 @@ import json
 import math
 import os
 import queue
+import random
 import sys
 import threading
 from array import array
@@ -15,11 +16,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from rig.speech import synthesize
+from tests import needs
 from tests.duma_tests.harness import PATIENCE
 
 KEY = "sk-synthetic-0123456789"
 TONE = array("h", (round(9000 * math.sin(math.tau * n / 40)) for n in range(16_000))).tobytes()
 SILENCE = bytes(len(TONE))
+NOISE = array("h", random.Random(1).choices(range(-600, 600), k=48_000)).tobytes()
+
+
+def spoken(text, language):
+    needs.program("espeak-ng")
+    return synthesize(text, language)
 
 
 class Microphone:

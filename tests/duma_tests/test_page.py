@@ -319,7 +319,7 @@ def test_through_a_forwarded_port_with_no_key_and_no_microphone(duma, visit, mon
         threading.Thread(target=tunnel.serve_forever, args=[0.01], daemon=True).start()
         page = visit(f"http://localhost:{tunnel.server_address[1]}")
         id = duma.ask()
-        expect(page.locator("#recorder")).to_contain_text("No API key")
+        expect(page.locator("#engine")).to_contain_text("No API key")
         if sys.platform == "linux":  # Elsewhere, nothing hides the real microphone.
             button(page, "Record").click()
             expect(page.locator("#voice-note")).to_contain_text("type your answer")

@@ -58,8 +58,9 @@ def test_the_environment_wins_unless_it_is_blank(load, tmp_path):
         OPENAI_BASE_URL="http://localhost:8000/v1/",
         DUMA_WHISPER_MODEL="small",
         DUMA_WHISPER_LANGUAGE="EN",
+        DUMA_TRANSCRIBER="Local",
     )
-    assert settings == Settings(tmp_path, 5000, "sk-1", "http://localhost:8000/v1", "small", "en")
+    assert settings == Settings(tmp_path, 5000, "sk-1", "http://localhost:8000/v1", "small", "en", "local")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +83,7 @@ def test_the_environment_wins_unless_it_is_blank(load, tmp_path):
         ('{"OPENAI_BASE_URL": "localhost:8000"}', "OPENAI_BASE_URL in .* such as http"),
         ('{"OPENAI_BASE_URL": "http://localhost:port"}', "OPENAI_BASE_URL in"),
         ('{"DUMA_WHISPER_LANGUAGE": "Hungarian"}', "DUMA_WHISPER_LANGUAGE in .* two-letter"),
+        ('{"DUMA_TRANSCRIBER": "whisper"}', "DUMA_TRANSCRIBER in .* auto, openai or local"),
     ],
 )
 def test_a_mistake_is_named_without_quoting_the_key(load, content, complaint):

@@ -8,7 +8,7 @@ from typing import Final
 import webview
 
 from duma.desktop import ICON, Platform
-from duma.events import Asked, Changed, Event, Focus
+from duma.events import Asked, Changed, Event, Focus, Hidden, TranscriptionFailed
 from duma.server.running import Running
 
 NAME: Final = "Duma"
@@ -19,7 +19,11 @@ _NOT_TEXT: Final = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def notification_text(agent_id: str, title: str) -> str:
-    return _NOT_TEXT.sub(" ", f"New question from {agent_id}: {title}").strip()
+    return _one_line(f"New question from {agent_id}: {title}")
+
+
+def _one_line(text: str) -> str:
+    return _NOT_TEXT.sub(" ", text).strip()
 
 
 def tray_text(unanswered: int) -> tuple[str, str]:
@@ -70,6 +74,7 @@ class Window:
         self._platform.install(self, self._window.native)
         # Only now is there a way back to a hidden window.
         self._window.events.closing += self._may_close
+        self._window.events.minimized += self._tell_hidden
         self._running.loop.call_soon_threadsafe(self._follow_inbox)
 
     def _follow_inbox(self) -> None:
@@ -83,7 +88,11 @@ class Window:
     def _may_close(self) -> bool:
         if not self._quitting:
             self._window.hide()
+            self._tell_hidden()
         return self._quitting
+
+    def _tell_hidden(self) -> None:
+        self._running.publish(Hidden())
 
     def _react(self, event: Event) -> None:
         match event:
@@ -92,6 +101,9 @@ class Window:
                 self._platform.notify(NAME, notification_text(question.agent_id, question.title), question.id)
             case Changed():
                 self._show_count()
+            case TranscriptionFailed(question):
+                text = f"Transcription failed, so {question.agent_id} did not get what you said: {question.title}"
+                self._platform.notify(NAME, _one_line(text), question.id)
             case Focus():
                 self._window.show()
                 self._window.restore()

@@ -1,7 +1,7 @@
 """Puts the routes together."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
@@ -32,8 +32,8 @@ from duma.voice.transcriber import Transcriber
 
 
 def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starlette:
-    recorder = Recorder(inbox, recordings, settings)
     transcriber = Transcriber(inbox, recordings, settings)
+    recorder = Recorder(inbox, recordings, settings, transcriber.local)
     delivery = Delivery(inbox)
     tools = InboxTools(inbox, delivery, settings.port)
     warnings = NotificationWarnings(inbox)
@@ -53,7 +53,7 @@ def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starl
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with tools.session_manager.run(), transcriber.running(), aclosing(recorder):
+        async with tools.session_manager.run(), transcriber.running(), recorder.running():
             with inbox.events.listening(warnings.hear):
                 yield
 

@@ -48,8 +48,8 @@ export const draft = (id) => request("GET", `/questions/${id}/draft`);
 export const editDraft = (id, edit) => request("PATCH", `/questions/${id}/draft`, edit);
 export const dismissWarning = () => request("DELETE", "/notification-warning");
 export const respond = (id, response) => request("POST", `/questions/${id}/response`, response);
-export const startRecording = (id) => request("POST", `/questions/${id}/recording/start`);
 export const stopRecording = (id) => request("POST", `/questions/${id}/recording/stop`);
+export const previewRecording = (id) => request("POST", `/questions/${id}/recording/preview`);
 export const discardRecording = (id) => request("DELETE", `/questions/${id}/recording`);
 export const chooseLanguage = (language) => request("PUT", "/language", { language });
 

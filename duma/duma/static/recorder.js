@@ -4,17 +4,20 @@ import * as api from "./api.js";
 import { $, setText, showText } from "./dom.js";
 import { duration, language } from "./format.js";
 
-/** A microphone must not stay open out of sight. A failure shows on that question, as a mishap. */
-const leave = (id) => api.stopRecording(id).catch(() => {});
+const NO_WORDS = "No words were heard. Record again, or discard it.";
 
 export class Recorder {
-  #voice = { languages: [], recording: null };
+  #voice = { languages: [], recording: null, engine: {}, previews: {} };
   #question = null;
   #error = null;
   #busy = false;
+  #socket = null; // Open for as long as this page is recording.
+  #previewAskedFor = null;
 
   constructor() {
-    $("record").addEventListener("click", () => this.#act(this.#recording ? api.stopRecording : api.startRecording));
+    $("record").addEventListener("click", () => {
+      this.#act(this.#recording ? api.stopRecording : (id) => this.#record(id));
+    });
     $("discard").addEventListener("click", () => {
       $("record").focus();
       this.#act(api.discardRecording);
@@ -22,6 +25,11 @@ export class Recorder {
     $("languages").addEventListener("click", ({ target }) => {
       if (target.value) this.#act(() => api.chooseLanguage(target.value));
     });
+
+    addEventListener("pagehide", () => this.leave());
+    document.addEventListener("visibilitychange", () => document.hidden && this.leave());
+    // Whatever takes the recorder off the page also takes away its size.
+    new ResizeObserver(() => $("recorder").offsetWidth || this.leave()).observe($("recorder"));
   }
 
   get hasSpeech() {
@@ -44,11 +52,30 @@ export class Recorder {
 
   setQuestion(question) {
     if (question.id !== this.#question?.id) {
-      if (this.#recording) leave(this.#question.id);
+      this.leave();
       this.#error = null;
     }
     this.#question = question;
     this.#draw();
+  }
+
+  /** Ends the recording that this page began, if there is one. */
+  leave() {
+    this.#socket?.close();
+  }
+
+  /** The server records only while this socket is open, so even a page that is killed frees the microphone. */
+  #record(id) {
+    const socket = new WebSocket(`ws://${location.host}/api/questions/${id}/recording`);
+    this.#socket = socket;
+    return new Promise((resolve, reject) => {
+      socket.onmessage = ({ data }) => {
+        const { error } = JSON.parse(data);
+        if (error) reject(new Error(error));
+        else resolve();
+      };
+      socket.onclose = () => resolve(); // If the server has gone, the page's banner says so.
+    });
   }
 
   async #act(request) {
@@ -61,13 +88,12 @@ export class Recorder {
     );
     this.#busy = false;
     if (id === this.#question.id) this.#error = error;
-    else leave(id);
     this.#draw();
   }
 
   #draw() {
     if (!this.#question) return;
-    const { warning, mishap, max_seconds: maxSeconds } = this.#voice;
+    const { warning, mishap, engine, max_seconds: maxSeconds } = this.#voice;
     const recording = this.#recording;
     const saved = this.#question.recording_seconds;
 
@@ -77,15 +103,36 @@ export class Recorder {
     $("meter").hidden = !recording;
     $("meter").style.setProperty("--level", Math.sqrt(recording?.level ?? 0));
 
-    let status = warning ? "No API key for transcription" : "";
+    let status = "";
     if (saved) status = `Recorded ${duration(Math.max(1, saved))}${saved >= maxSeconds ? ", the limit" : ""}`;
     if (recording) status = `Recording ${duration(recording.seconds)} / ${duration(maxSeconds)}`;
     setText($("duration"), status);
     $("duration").classList.toggle("speech", this.hasSpeech);
+    showText($("engine"), engine.label);
 
+    const trouble = this.#drawPreview(Boolean(saved) && !recording && engine.kind === "local");
     const lastMishap = mishap?.question_id === this.#question.id ? mishap.message : null;
-    showText($("voice-note"), this.#error ?? lastMishap ?? (this.hasSpeech ? warning : null));
+    const notes = [this.#error ?? lastMishap, trouble, this.hasSpeech && warning];
+    showText($("voice-note"), notes.filter(Boolean).join(" "));
     this.#drawLanguages();
+  }
+
+  /** Shows the words that Send would deliver. Returns what is wrong, if there will be none. */
+  #drawPreview(wanted) {
+    const { id, status } = this.#question;
+    const { previews, language: chosen } = this.#voice;
+    const preview = previews[id]?.language === chosen ? previews[id] : null;
+
+    // There is none after a restart of Duma or a change of language.
+    const missing = wanted && !preview && status === "pending" ? `${id} ${chosen}` : null;
+    if (missing && missing !== this.#previewAskedFor) api.previewRecording(id).catch(() => {});
+    this.#previewAskedFor = missing;
+
+    const trouble = preview?.error ?? (preview?.text === "" ? NO_WORDS : null);
+    const words = preview?.text || "Transcribing… You can send without waiting.";
+    showText($("preview-words"), wanted && !trouble ? words : null, $("preview"));
+    $("preview-words").classList.toggle("waiting", !preview?.text);
+    return wanted ? trouble : null;
   }
 
   #drawLanguages() {

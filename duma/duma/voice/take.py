@@ -22,6 +22,8 @@ _SILENCE: Final = 16
 
 
 class Take:
+    """Collects what a capture process hears. `ended` is done once that process has gone."""
+
     def __init__(self, process: Process, on_sound: Callable[[], None]) -> None:
         self._process = process
         self._on_sound = on_sound
@@ -70,8 +72,13 @@ class Take:
     def silent(self) -> bool:
         return _peak(self.samples) <= _SILENCE
 
+    def end(self) -> None:
+        """As `stop`, without waiting."""
+        with suppress(ProcessLookupError):
+            self._process.kill()
+
     async def stop(self) -> None:
-        self._kill()
+        self.end()
         await self.ended
 
     @property
@@ -86,13 +93,9 @@ class Take:
             self._begun.set()
             self._on_sound()
             if len(self._heard) >= _MAX_BYTES:
-                self._kill()
+                self.end()
         await self._process.wait()
         self._begun.set()
-
-    def _kill(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
 
 
 def _peak(samples: bytes | bytearray) -> int:

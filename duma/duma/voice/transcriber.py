@@ -1,4 +1,4 @@
-"""Turns saved recordings into transcripts, through OpenAI's transcription API.
+"""Turns saved recordings into transcripts, through OpenAI's transcription API or the local model.
 
 The database is the queue: an answer waits there as `transcribing`, so a restart picks it up again.
 """
@@ -14,11 +14,13 @@ import httpx
 import msgspec
 
 from duma.errors import Unavailable
-from duma.events import Changed, Event
+from duma.events import Changed, Event, TranscriptionFailed
 from duma.inbox import Inbox
 from duma.loopback import is_loopback
 from duma.questions import TRANSCRIPTION_FAILED, Status
 from duma.settings import Settings
+from duma.voice.engine import choose_engine
+from duma.voice.local import LocalTranscripts
 from duma.voice.recordings import Recordings
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,8 @@ class _Reply(msgspec.Struct):
 
 
 class Transcriber:
+    """Settles every spoken answer that has been sent: with its words, or after two failures with the fallback."""
+
     def __init__(
         self,
         inbox: Inbox,
@@ -50,6 +54,7 @@ class Transcriber:
         self._inbox = inbox
         self._recordings = recordings
         self._settings = settings
+        self.local = LocalTranscripts(recordings, settings)
         self._timeout = timeout
         self._pause = pause
         self._tasks: set[asyncio.Task[None]] = set()
@@ -65,6 +70,7 @@ class Transcriber:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self.local.aclose()
 
     def _notice(self, event: Event) -> None:
         if isinstance(event, Changed) and event.question.status is Status.TRANSCRIBING:
@@ -81,23 +87,29 @@ class Transcriber:
             assert answer and answer.voice_language
             if answer.copy_of:
                 return  # It has no recording of its own, and is settled along with the original.
-            self._inbox.settle_transcript(id, *await self._outcome(id, answer.voice_language))
+            transcript, failure = await self._outcome(id, answer.voice_language)
+            self._inbox.settle_transcript(id, transcript, failure)
+            if failure:
+                self._inbox.events.publish(TranscriptionFailed(self._inbox.summary(id)))
         except Unavailable as error:
             log.warning("A transcript is put off until the next launch. %s", error)
 
     async def _outcome(self, id: str, language: str) -> tuple[str, str | None]:
         """What the agent gets, and the reason to show in the window if that is the fallback."""
-        if not self._settings.api_key:
-            return TRANSCRIPTION_FAILED, "No OPENAI_API_KEY was set."
+        engine = choose_engine(self._settings)
+        if engine.kind is None:
+            return TRANSCRIPTION_FAILED, f"{engine.label}. {engine.advice}"
+        transcribe = self.local.words if engine.kind == "local" else self._request
         try:
             try:
-                return await self._request(id, language), None
+                words = await transcribe(id, language)
             except Unavailable:
                 await asyncio.sleep(self._pause)
-                return await self._request(id, language), None
+                words = await transcribe(id, language)
         except Unavailable as error:
             log.warning("Transcription failed twice. %s", error)
             return TRANSCRIPTION_FAILED, str(error)
+        return (words, None) if words else (TRANSCRIPTION_FAILED, "No words were heard in the recording.")
 
     async def _request(self, id: str, language: str) -> str:
         settings = self._settings
