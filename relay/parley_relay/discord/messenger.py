@@ -92,13 +92,6 @@ class Messenger:
                 self._recent_cards.add(pair)
             self._queues.leave(place)
 
-    async def send(
-        self, to: Account, message: Json, nonce: str | None = None, on_overdue: Callable[[], object] = _nothing
-    ) -> Sent:
-        """Sends one message that somebody is waiting on, ahead of the askers' cards. Otherwise as `Turn.send`."""
-        async with self.turn(to, URGENT) as turn:
-            return await turn.send(message, nonce, on_overdue)
-
     async def send_urgently(self, to: Account, message: Json, withdrawn_line: str | None = None) -> Sent:
         """Sends one message that an HTTP request is waiting on, as soon as the card being sent is complete.
 
