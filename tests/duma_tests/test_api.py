@@ -79,6 +79,8 @@ def test_each_action_needs_a_question_in_the_right_state(duma):
     for method, action in [
         ("POST", "response"),
         ("PUT", "draft"),
+        ("PATCH", "draft"),
+        ("GET", "draft"),
         ("POST", "recording/start"),
         ("DELETE", "recording"),
     ]:
@@ -156,3 +158,18 @@ def test_the_key_never_reaches_the_page(home, service):
         paths = ["/", "/healthz", "/api/questions", f"/api/questions/{duma.ask()}"]
         seen = [str(next_event("voice")), *(duma.request("GET", path).raise_for_status().text for path in paths)]
     assert KEY not in "".join(seen)
+
+
+def test_an_edit_changes_only_its_own_part_of_a_draft(duma):
+    path = f"/api/questions/{duma.ask(options=['a', 'b'])}/draft"
+    for edit, text, ticked in [
+        ({"text": "one", "replaces": [""]}, "one", []),
+        ({"ticked": [1, 0]}, "one", [0, 1]),
+        ({"text": "one more", "replaces": [""], "unticked": [0]}, "one more", [1]),  # It holds all that was stored.
+        ({"text": "", "replaces": ["one"]}, "one more", [1]),  # It cannot delete words that it never saw.
+        ({"text": "two", "replaces": ["one"]}, "one more\ntwo", [1]),
+        ({"text": "three", "replaces": ["stale", "one more\ntwo"]}, "three", [1]),
+        ({"text": "four"}, "four", [1]),
+    ]:
+        assert duma.request("PATCH", path, json=edit).json() == {"text": text, "ticked": ticked}
+    assert duma.request("GET", path).json() == {"text": "four", "ticked": [1]}

@@ -375,8 +375,10 @@ def test_the_recorder(voiced, microphone, service, visit):
     for _ in range(2):
         service.next_upload().reply(401)
     expect(row(page, "failing")).to_contain_text("voice failed")
-    expect(page.locator("#done")).to_be_visible()
-    go_to(page, "failing")
+    expect(page.locator("#done-heading")).to_have_text("Your words did not get through")
+    expect(page.locator("#voice-failure")).to_contain_text("failing")
+    button(page, "Show").click()
+    expect(page.locator("#voice-failure")).to_be_hidden()
     expect(page.locator("#transcript")).to_have_text(FALLBACK)
     expect(page.locator("#transcription-error")).to_contain_text("Check OPENAI_API_KEY")
     assert voiced.collect(failing) == answered(transcript=FALLBACK)

@@ -171,9 +171,9 @@ api.listen({
     form.draw();
   },
   asked: onNews,
-  changed({ question }) {
-    const justFailed = question.transcription_failed && question.status === "answered";
-    if (justFailed) notices.addVoiceFailure(question);
+  changed: onNews,
+  transcription_failed({ question }) {
+    notices.addVoiceFailure(question);
     onNews({ question });
   },
   drafted({ question }) {

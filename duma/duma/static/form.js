@@ -130,6 +130,7 @@ export class Form {
     $("question").setAttribute("aria-busy", this.#sending);
     $("text").readOnly = this.#sending;
     fitText($("text"));
+    setText($("send-contents"), this.#contents());
     $("send-note").classList.toggle("error", Boolean(this.#failure));
     setText($("send-note"), this.#failure ? explain(this.#failure) : this.#progress());
   }
@@ -171,6 +172,13 @@ export class Form {
     this.#failure = null;
     this.pause.cancel(); // Whoever edits this question has seen it.
     this.draw();
+  }
+
+  #contents() {
+    const { ticked, text_response: typed } = this.response;
+    const options = ticked.length === 1 ? `option ${ticked[0] + 1}` : `${ticked.length} options`;
+    const parts = [ticked.length && options, typed && "text", this.recorder.hasSpeech && "voice"].filter(Boolean);
+    return parts.join(" + ").replace(/^./, (first) => first.toUpperCase());
   }
 
   #progress() {

@@ -21,6 +21,9 @@ export function listenForKeys(form, page) {
       if (!repeat && page.canAnswer()) form.send();
     } else if (key === "Escape") {
       page.escape();
+    } else if (command && key.toLowerCase() === "z" && target === $("text")) {
+      event.preventDefault(); // WebKitGTK has no keys of its own for these.
+      document.execCommand(event.shiftKey ? "redo" : "undo");
     } else if (target === $("text") || (target.closest("button, input") && key === " ")) {
       return;
     } else if (key === "Enter" && !target.closest("button")) {
