@@ -55,6 +55,9 @@ class Desktop:
     def click_tray(self, button):
         self.run("xdotool", "mousemove", "--window", self.tray_icon(), 12, 12, "click", button)
 
+    def right_click(self, window, x, y):
+        self.run("xdotool", "mousemove", "--window", window, x, y, "click", 3)
+
     def menu_is_open(self):
         windows = self.run("xdotool", "search", "--onlyvisible", "--class", "duma").split()
         return any("POPUP_MENU" in self.run("xprop", "-id", window, "_NET_WM_WINDOW_TYPE") for window in windows)
@@ -124,6 +127,20 @@ def test_a_day_with_the_window(desktop, home):
             ("Duma", "New question from a&lt;i&gt;: Use &lt;b&gt;bold&lt;/b&gt; &amp; co?"),
         }
 
+        # Answering or withdrawing a question takes down its notification, and no other.
+        third, fourth = duma.ask("Third"), duma.ask("Fourth")
+        until(lambda: desktop.notifications() == "2", "two notifications")
+        duma.answer(third, text="done")
+        until(lambda: desktop.notifications() == "1", "one notification to go")
+        duma.call("withdraw_question", agent_id="agent", question_id=fourth)
+        until(lambda: desktop.notifications() == "0", "the other to go")
+
+        # The first question's text box is on screen.
+        window = desktop.windows()[0]
+        until(lambda: desktop.right_click(window, 700, 250) or desktop.menu_is_open(), "the context menu")
+        desktop.run("xdotool", "key", "Escape")
+        until(lambda: not desktop.menu_is_open(), "the context menu to close")
+
         duma.answer(first, text="done")
         until(lambda: not desktop.tray_is_orange(), "the tray to go idle")
         desktop.close_window()
@@ -139,6 +156,13 @@ def test_a_day_with_the_window(desktop, home):
         desktop.run("xdotool", "key", "End", "Return")
         assert duma.program.wait() == 0
         assert "Traceback" not in duma.program.output
+
+
+def test_the_window_is_told_when_notifications_cannot_be_shown(desktop, home, tmp_path):
+    no_bus = desktop.env | {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={tmp_path}/none"}
+    with DumaProcess(home, command=(), **no_bus) as duma, duma.events() as next_event:
+        duma.ask()
+        assert "notification daemon" in next_event("notification_warning", lambda it: it["message"])["message"]
 
 
 def test_notifications_are_one_plain_line():

@@ -3,11 +3,13 @@
 import importlib
 import inspect
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 from unittest.mock import MagicMock, call
 
 import pytest
 
-from duma.desktop import BUNDLE_ID
+from duma.desktop import BUNDLE_ID, ICON
 from duma.errors import Unavailable
 
 
@@ -26,7 +28,7 @@ def macos(monkeypatch):
     tools.AppHelper.callAfter = lambda function, *arguments: function(*arguments)
     appkit = MagicMock(NSObject=NSObject, NSEventModifierFlagControl=1 << 18)
     modules = {"AppKit": appkit, "Quartz": MagicMock(), "UserNotifications": MagicMock(), "PyObjCTools": tools}
-    for name, module in modules.items():
+    for name, module in (modules | {"objc": MagicMock()}).items():
         monkeypatch.setitem(sys.modules, name, module)
     module = importlib.import_module("duma.desktop.macos")
     monkeypatch.setattr(module, "subprocess", MagicMock())
@@ -34,10 +36,10 @@ def macos(monkeypatch):
     del sys.modules["duma.desktop.macos"]
 
 
-def install(macos, bundle_id):
+def install(macos, bundle_id, window=None):
     macos.AppKit.NSBundle.mainBundle().bundleIdentifier.return_value = bundle_id
     platform, actions = macos.MacOS(), MagicMock()
-    platform.install(actions, None)
+    platform.install(actions, window or MagicMock())
     (delegate,) = macos.AppKit.NSApplication.sharedApplication().setDelegate_.call_args.args
     return platform, delegate, actions
 
@@ -59,9 +61,12 @@ def test_outside_a_desktop_session_it_says_so_and_leaves_cocoa_alone(macos):
 
 @pytest.mark.parametrize("bundle_id", [None, "org.python.python"])
 def test_outside_the_app_the_notification_center_is_never_touched(macos, bundle_id):
-    platform, _, _ = install(macos, bundle_id)
+    platform, delegate, actions = install(macos, bundle_id)
     platform.notify("Duma", '" & quit & "', "id")
+    platform.remove_notification("id")
+    delegate.applicationDidBecomeActive_(None)
     assert macos.UN.mock_calls == []
+    assert "Script Editor" in actions.report_notifications.call_args.args[0]
     *script, title, text = macos.subprocess.Popen.call_args.args[0]
     assert (title, text) == ("Duma", '" & quit & "') and "quit" not in " ".join(script)
 
@@ -88,3 +93,45 @@ def test_a_left_click_opens_and_a_right_click_offers_quit(macos):
     menu = macos.AppKit.NSMenu.alloc().init()
     assert call.addItemWithTitle_action_keyEquivalent_("Quit", "terminate:", "q") in menu.mock_calls
     assert delegate.status_item.setMenu_.mock_calls == [call(menu), call(None)]
+
+
+def test_a_refused_or_dropped_notification_is_reported_until_they_work_again(macos):
+    platform, delegate, actions = install(macos, BUNDLE_ID)
+    center, settings = delegate.center, MagicMock()
+    center.getNotificationSettingsWithCompletionHandler_ = lambda found: found(settings)
+
+    settings.authorizationStatus.return_value = macos.UN.UNAuthorizationStatusDenied
+    center.requestAuthorizationWithOptions_completionHandler_.call_args.args[1](False, None)
+    settings.authorizationStatus.return_value = macos.UN.UNAuthorizationStatusNotDetermined
+    platform.notify("Duma", "text", "id")
+    center.addNotificationRequest_withCompletionHandler_.call_args.args[1]("an error")
+    delegate.applicationDidBecomeActive_(None)
+    settings.authorizationStatus.return_value = macos.UN.UNAuthorizationStatusAuthorized
+    delegate.applicationDidBecomeActive_(None)
+    reports = [macos.NOTIFICATIONS_OFF, macos.NOTIFICATION_DROPPED, None]
+    assert actions.report_notifications.mock_calls == [call(report) for report in reports]
+
+    platform.remove_notification("id")
+    center.removeDeliveredNotificationsWithIdentifiers_.assert_called_once_with(["id"])
+
+
+def test_the_window_never_goes_full_screen_and_the_app_keeps_its_own_icon(macos):
+    platform, _, _ = install(macos, BUNDLE_ID, window := MagicMock())
+    window.setCollectionBehavior_.assert_called_once_with(macos.AppKit.NSWindowCollectionBehaviorFullScreenNone)
+    assert (platform.icon, install(macos, None)[0].icon) == (None, ICON)
+
+
+def test_the_context_menu_keeps_copy_and_loses_reload(macos):
+    install(macos, BUNDLE_ID)
+    [will_open] = macos.objc.classAddMethods.call_args.args[1]
+    copy, reload, menu = MagicMock(), MagicMock(), MagicMock()
+    copy.identifier.return_value = "WKMenuItemIdentifierCopy"
+    reload.identifier.return_value = "WKMenuItemIdentifierReload"
+    menu.itemArray.return_value = [copy, reload]
+    will_open(None, menu, None)
+    assert (copy.setHidden_.mock_calls, reload.setHidden_.mock_calls) == ([], [call(True)])
+
+    # The method replaces one of pywebview's, which it finds by these two names.
+    backend = Path(find_spec("webview").origin).with_name("platforms") / "cocoa.py"
+    for name in f"class {macos.objc.lookUpClass.call_args.args[0]}(", f"def {will_open.__name__}(":
+        assert name in backend.read_text()

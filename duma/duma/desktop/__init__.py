@@ -4,6 +4,7 @@
 """
 
 import sys
+from pathlib import Path
 from typing import Any, Final, Literal, Protocol
 
 from duma import STATIC
@@ -20,14 +21,23 @@ class Actions(Protocol):
 
     def quit(self) -> None: ...
 
+    def report_notifications(self, problem: str | None) -> None:
+        """Says in the window why notifications may not show, and the remedy. None means that they work."""
+
     def clean_up(self) -> None:
         """For a system that is about to end the process without returning from the main loop."""
 
 
 class Platform(Protocol):
+    """What differs between macOS and Linux."""
+
     @property
     def gui(self) -> Literal["gtk", "cocoa"]:
         """The pywebview backend whose main loop this platform shares."""
+
+    @property
+    def icon(self) -> Path | None:
+        """The picture for the taskbar or Dock, unless the program has one built in."""
 
     def install(self, actions: Actions, native_window: Any) -> None:
         """Puts up the tray icon. Called once, on the main thread, before anything else."""
@@ -37,6 +47,9 @@ class Platform(Protocol):
 
     def notify(self, title: str, text: str, question_id: str) -> None:
         """Shows `text` as plain text. A click opens the question. Called from any thread."""
+
+    def remove_notification(self, question_id: str) -> None:
+        """Takes the question's notification down, if it has one. Called from any thread."""
 
 
 def load_platform() -> Platform:

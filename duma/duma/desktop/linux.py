@@ -14,7 +14,7 @@ from duma.errors import Unavailable
 
 gi.require_versions({"Gtk": "3.0", "Gdk": "3.0", "WebKit2": "4.1"})
 
-from gi.repository import Gdk, Gio, GLib, Gtk  # noqa: E402
+from gi.repository import Gdk, Gio, GLib, GObject, Gtk, WebKit2  # noqa: E402
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +23,16 @@ warnings.filterwarnings("ignore", r"Gtk\.StatusIcon", DeprecationWarning)
 
 _NOTIFICATIONS: Final = "org.freedesktop.Notifications"
 _ICON_SIZE: Final = 64
+_NO_DAEMON: Final = (
+    "Notifications cannot be shown. Start a notification daemon, such as dunst."
+)
 
 
 class Linux:
+    """The `Platform` for GTK."""
+
     gui: Final = "gtk"
+    icon: Final = ICON
 
     def __init__(self) -> None:
         if Gdk.Display.get_default() is None:
@@ -46,6 +52,8 @@ class Linux:
         self._icon.connect("activate", lambda _: actions.open())
         self._icon.connect("popup-menu", self._pop_up_menu)
 
+        _restore_context_menu(native_window)
+
         # Some desktops have no tray, and Duma must still be able to quit there.
         keys = Gtk.AccelGroup()
         keys.connect(Gdk.KEY_q, Gdk.ModifierType.CONTROL_MASK, 0, lambda *_: actions.quit())
@@ -58,6 +66,9 @@ class Linux:
 
     def notify(self, title: str, text: str, question_id: str) -> None:
         GLib.idle_add(self._notifier.send, title, text, question_id)
+
+    def remove_notification(self, question_id: str) -> None:
+        GLib.idle_add(self._notifier.remove, question_id)
 
     def _redraw(self, badge: str, tooltip: str) -> None:
         self._icon.set_from_pixbuf(_draw_icon(badge))
@@ -72,8 +83,9 @@ class _Notifier:
 
     def __init__(self, actions: Actions) -> None:
         self._actions = actions
-        self._questions: dict[int, str] = {}
-        self._complained = False
+        self._questions: dict[int, str] = {}  # By the daemon's number for each notification.
+        self._on_their_way: set[str] = set()
+        self._failing = False
         self._daemon: Any = None
 
     def send(self, title: str, text: str, question_id: str) -> None:
@@ -81,20 +93,37 @@ class _Notifier:
             body = GLib.markup_escape_text(text) if "body-markup" in capabilities else text
             hints = {"category": GLib.Variant("s", "im.received")}
             notification = "Duma", 0, ICON.as_uri(), title, body, ["default", "Open"], hints, -1
-            self._daemon.Notify("(susssasa{sv}i)", *notification, result_handler=remember, error_handler=complain)
+            self._daemon.Notify("(susssasa{sv}i)", *notification, result_handler=remember, error_handler=fail)
 
         def remember(_: object, number: int, __: object) -> None:
+            self._report(None)
             self._questions[number] = question_id
+            if question_id in self._on_their_way:
+                self._on_their_way.remove(question_id)
+            else:  # It was removed before the daemon had given it a number.
+                self._close(number)
 
-        def complain(_: object, error: Any, __: object) -> None:
-            self._complain(error)
+        def fail(_: object, error: Any, __: object) -> None:
+            self._on_their_way.discard(question_id)
+            self._report(error)
 
         try:
             self._daemon = self._daemon or self._connect()
         except GLib.Error as error:
-            self._complain(error)
+            self._report(error)
         else:
-            self._daemon.GetCapabilities(result_handler=show, error_handler=complain)
+            self._on_their_way.add(question_id)
+            self._daemon.GetCapabilities(result_handler=show, error_handler=fail)
+
+    def remove(self, question_id: str) -> None:
+        self._on_their_way.discard(question_id)
+        for number, id in self._questions.items():
+            if id == question_id:
+                self._close(number)
+
+    def _close(self, number: int) -> None:
+        # A handler makes the call asynchronous. An error only means that the notification has gone already.
+        self._daemon.CloseNotification("(u)", number, result_handler=lambda *_: None)
 
     def _connect(self) -> Any:
         flags = Gio.DBusProxyFlags.DO_NOT_LOAD_PROPERTIES | Gio.DBusProxyFlags.DO_NOT_AUTO_START_AT_CONSTRUCTION
@@ -111,10 +140,32 @@ class _Notifier:
         elif name == "NotificationClosed":
             self._questions.pop(arguments[0], None)
 
-    def _complain(self, error: Any) -> None:
-        if not self._complained:
-            log.warning("Notifications need a notification daemon, such as dunst: %s", error.message)
-        self._complained = True
+    def _report(self, error: Any) -> None:
+        failing = error is not None
+        if failing != self._failing:
+            self._failing = failing
+            self._actions.report_notifications(_NO_DAEMON if failing else None)
+            if failing:
+                log.warning("%s (%s)", _NO_DAEMON, error.message)
+
+
+def _restore_context_menu(window: Any) -> None:
+    """pywebview suppresses the menu, and Copy with it. Duma allows it on a selection and in the text box."""
+    web_view = window
+    while not isinstance(web_view, WebKit2.WebView):
+        web_view = web_view.get_child()
+    signal_id = GObject.signal_lookup("context-menu", WebKit2.WebView)
+    if handler := GObject.signal_handler_find(web_view, GObject.SignalMatchType.ID, signal_id, 0, None, None, None):
+        web_view.disconnect(handler)
+
+    def suppress(view: Any, menu: Any, event: Any, clicked: Any) -> bool:
+        action = WebKit2.ContextMenuAction
+        for item in menu.get_items():
+            if item.get_stock_action() not in (action.CUT, action.COPY, action.PASTE, action.SELECT_ALL):
+                menu.remove(item)
+        return not (clicked.context_is_selection() or clicked.context_is_editable())
+
+    web_view.connect("context-menu", suppress)
 
 
 def _draw_icon(badge: str) -> Any:

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Any, Final
 
 import AppKit
+import objc
 import Quartz
 import UserNotifications as UN
 from PyObjCTools import AppHelper, MachSignals
 
-from duma.desktop import BUNDLE_ID, Actions
+from duma.desktop import BUNDLE_ID, ICON, Actions
 from duma.errors import Unavailable
 
 log = logging.getLogger(__name__)
@@ -27,13 +28,29 @@ _OSASCRIPT: Final = [
     *("-e", "end run"),
 ]
 
+_NAVIGATION_ITEMS: Final = {"WKMenuItemIdentifierGoBack", "WKMenuItemIdentifierGoForward", "WKMenuItemIdentifierReload"}
+
+NOTIFICATIONS_OFF: Final = "Notifications are off. Allow Duma in System Settings > Notifications."
+NOTIFICATION_DROPPED: Final = (
+    "macOS dropped a notification. Move Duma.app to /Applications, open it from there,"
+    " and allow it in System Settings > Notifications."
+)
+# osascript reports success either way, so Duma cannot tell whether this applies.
+NOTIFICATIONS_UNCERTAIN: Final = (
+    'No notifications? Run display notification "hi" once in Script Editor and allow it, or use Duma.app.'
+)
+
 
 class MacOS:
+    """The `Platform` for Cocoa."""
+
     gui: Final = "cocoa"
 
     def __init__(self) -> None:
         if Quartz.CGSessionCopyCurrentDictionary() is None:  # Outside a desktop session, as over SSH.
             raise Unavailable("There is no display, so there is no window.")
+        self._in_app = AppKit.NSBundle.mainBundle().bundleIdentifier() == BUNDLE_ID
+        self.icon = None if self._in_app else ICON  # pywebview would put it in place of the bundle's sharper one.
 
     def install(self, actions: Actions, native_window: Any) -> None:
         app = AppKit.NSApplication.sharedApplication()
@@ -44,6 +61,7 @@ class MacOS:
         self._delegate = delegate = DumaDelegate.alloc().init()
         delegate.actions = actions
         delegate.status_item = self._item
+        delegate.center = None
         # pywebview's delegate would treat Quit as a close, which only hides, and ignores the Dock icon.
         app.setDelegate_(delegate)
         MachSignals.signal(signal.SIGTERM, lambda _: app.terminate_(None))
@@ -54,13 +72,26 @@ class MacOS:
         button.setAction_("statusItemClicked:")
         button.sendActionOn_(AppKit.NSEventMaskLeftMouseUp | AppKit.NSEventMaskRightMouseUp)
 
-        self._center = _notification_center(delegate)
+        # Closing only hides the window, and hiding a full-screen one leaves a black Space behind.
+        native_window.setCollectionBehavior_(AppKit.NSWindowCollectionBehaviorFullScreenNone)
+        # pywebview's own method empties the context menu, and Copy goes with the rest.
+        objc.classAddMethods(objc.lookUpClass("WebKitHost"), [willOpenMenu_withEvent_])
+
+        # With no signed bundle of its own, merely asking for the notification centre can abort the process.
+        if self._in_app:
+            delegate.center = _notification_center(delegate)
+        else:
+            log.info("Outside Duma.app, clicking a notification does not open its question.")
 
     def show_count(self, badge: str, tooltip: str) -> None:
         AppHelper.callAfter(self._redraw, badge, tooltip)
 
     def notify(self, title: str, text: str, question_id: str) -> None:
         AppHelper.callAfter(self._post, title, text, question_id)
+
+    def remove_notification(self, question_id: str) -> None:
+        if self._in_app:  # What osascript has shown cannot be taken down.
+            AppHelper.callAfter(self._delegate.center.removeDeliveredNotificationsWithIdentifiers_, [question_id])
 
     def _redraw(self, badge: str, tooltip: str) -> None:
         symbol = "questionmark.bubble.fill" if badge else "bubble.left"
@@ -71,7 +102,9 @@ class MacOS:
         AppKit.NSApplication.sharedApplication().dockTile().setBadgeLabel_(badge or None)
 
     def _post(self, title: str, text: str, question_id: str) -> None:
-        if self._center is None:
+        actions, center = self._delegate.actions, self._delegate.center
+        if center is None:
+            actions.report_notifications(NOTIFICATIONS_UNCERTAIN)
             subprocess.Popen([*_OSASCRIPT, title, text], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
             return
         content = UN.UNMutableNotificationContent.alloc().init()
@@ -79,12 +112,23 @@ class MacOS:
         content.setBody_(text)
         content.setSound_(UN.UNNotificationSound.defaultSound())
         request = UN.UNNotificationRequest.requestWithIdentifier_content_trigger_(question_id, content, None)
-        self._center.addNotificationRequest_withCompletionHandler_(request, None)
+
+        def posted(error: Any) -> None:
+            _check_permission(center, actions, otherwise=None if error is None else NOTIFICATION_DROPPED)
+
+        center.addNotificationRequest_withCompletionHandler_(request, posted)
 
 
 class DumaDelegate(AppKit.NSObject):  # type: ignore[misc]
+    """Hears from the app, the menu-bar item and the notification centre."""
+
     actions: Actions
     status_item: Any
+    center: Any
+
+    def applicationDidBecomeActive_(self, notification: Any) -> None:
+        if self.center is not None:  # The user may be back from System Settings.
+            _check_permission(self.center, self.actions)
 
     def applicationShouldHandleReopen_hasVisibleWindows_(self, app: Any, visible: bool) -> bool:
         self.actions.open()
@@ -131,6 +175,12 @@ class DumaDelegate(AppKit.NSObject):  # type: ignore[misc]
             done()
 
 
+def willOpenMenu_withEvent_(web_view: Any, menu: Any, event: Any) -> None:
+    for item in menu.itemArray():
+        if item.identifier() in _NAVIGATION_ITEMS:
+            item.setHidden_(True)
+
+
 def alert(message: str) -> None:
     AppKit.NSApplication.sharedApplication().activateIgnoringOtherApps_(True)
     box = AppKit.NSAlert.alloc().init()
@@ -146,17 +196,24 @@ def _is_secondary_click(event: Any) -> bool:
 
 
 def _notification_center(delegate: DumaDelegate) -> Any:
-    """None outside Duma.app: with no signed bundle of its own, merely asking can abort the process."""
-    if AppKit.NSBundle.mainBundle().bundleIdentifier() != BUNDLE_ID:
-        log.info("Outside Duma.app, clicking a notification does not open its question.")
-        return None
-
     def decided(granted: bool, error: Any) -> None:
-        if not granted:
-            log.warning("Notifications are off. Allow Duma in System Settings > Notifications.")
+        _check_permission(center, delegate.actions, otherwise=None if granted else NOTIFICATION_DROPPED)
 
     center = UN.UNUserNotificationCenter.currentNotificationCenter()
     center.setDelegate_(delegate)
     options = UN.UNAuthorizationOptionAlert | UN.UNAuthorizationOptionSound | UN.UNAuthorizationOptionBadge
     center.requestAuthorizationWithOptions_completionHandler_(options, decided)
     return center
+
+
+def _check_permission(center: Any, actions: Actions, otherwise: str | None = None) -> None:
+    """Reports that notifications are off, if they are, and `otherwise` if not."""
+
+    def found(settings: Any) -> None:
+        status = settings.authorizationStatus()
+        if status == UN.UNAuthorizationStatusDenied:
+            actions.report_notifications(NOTIFICATIONS_OFF)
+        elif otherwise or status != UN.UNAuthorizationStatusNotDetermined:  # Undetermined is no sign of a cure.
+            actions.report_notifications(otherwise)
+
+    center.getNotificationSettingsWithCompletionHandler_(found)

@@ -7,8 +7,9 @@ from typing import Final
 
 import webview
 
-from duma.desktop import ICON, Platform
-from duma.events import Asked, Changed, Event, Focus, Hidden, TranscriptionFailed
+from duma.desktop import Platform
+from duma.events import Asked, Changed, Event, Focus, Hidden, NotificationsChecked, TranscriptionFailed
+from duma.questions import Status
 from duma.server.running import Running
 
 NAME: Final = "Duma"
@@ -35,6 +36,8 @@ def tray_text(unanswered: int) -> tuple[str, str]:
 
 
 class Window:
+    """Follows the inbox, and is the `Actions` that a platform calls."""
+
     def __init__(self, running: Running, platform: Platform, on_exit: Callable[[], None]) -> None:
         self._running = running
         self._platform = platform
@@ -46,7 +49,7 @@ class Window:
             running.url,
             width=1120,
             height=780,
-            min_size=(760, 560),
+            min_size=(360, 400),
             background_color="#1f1f1f",
             text_select=True,
         )
@@ -56,8 +59,9 @@ class Window:
 
     def run(self) -> None:
         """Takes over the main thread until the user quits."""
+        icon = self._platform.icon
         with self._subscription:
-            webview.start(gui=self._platform.gui, icon=str(ICON))
+            webview.start(gui=self._platform.gui, icon=str(icon) if icon else None)
 
     def open(self, question_id: str | None = None) -> None:
         self._running.publish(Focus(question_id))
@@ -65,6 +69,9 @@ class Window:
     def quit(self) -> None:
         self._quitting = True
         self._window.destroy()
+
+    def report_notifications(self, problem: str | None) -> None:
+        self._running.publish(NotificationsChecked(problem))
 
     def clean_up(self) -> None:
         self._subscription.close()
@@ -83,7 +90,8 @@ class Window:
         self._subscription.enter_context(inbox.events.listening(self._react))
         self._show_count()
         for question in inbox.asked_since_launch():
-            self._react(Asked(question))
+            if question.status is Status.PENDING:
+                self._react(Asked(question))
 
     def _may_close(self) -> bool:
         if not self._quitting:
@@ -99,8 +107,11 @@ class Window:
             case Asked(question):
                 self._show_count()
                 self._platform.notify(NAME, notification_text(question.agent_id, question.title), question.id)
-            case Changed():
+            case Changed(question):
                 self._show_count()
+                # Word of a failed transcription must outlast the agent's collecting the answer.
+                if question.status is not Status.PENDING and not question.transcription_failed:
+                    self._platform.remove_notification(question.id)
             case TranscriptionFailed(question):
                 text = f"Transcription failed, so {question.agent_id} did not get what you said: {question.title}"
                 self._platform.notify(NAME, _one_line(text), question.id)
