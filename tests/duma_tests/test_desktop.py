@@ -135,9 +135,9 @@ def test_a_day_with_the_window(desktop, home):
         duma.call("withdraw_question", agent_id="agent", question_id=fourth)
         until(lambda: desktop.notifications() == "0", "the other to go")
 
-        # The first question's text box is on screen.
-        window = desktop.windows()[0]
-        until(lambda: desktop.right_click(window, 700, 250) or desktop.menu_is_open(), "the context menu")
+        type_until_saved(first, "c")
+        desktop.right_click(desktop.windows()[0], 700, 240)  # In the text box.
+        until(desktop.menu_is_open, "the context menu")
         desktop.run("xdotool", "key", "Escape")
         until(lambda: not desktop.menu_is_open(), "the context menu to close")
 
