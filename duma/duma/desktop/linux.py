@@ -23,9 +23,7 @@ warnings.filterwarnings("ignore", r"Gtk\.StatusIcon", DeprecationWarning)
 
 _NOTIFICATIONS: Final = "org.freedesktop.Notifications"
 _ICON_SIZE: Final = 64
-_NO_DAEMON: Final = (
-    "Notifications cannot be shown. Start a notification daemon, such as dunst."
-)
+_NO_DAEMON: Final = "Notifications cannot be shown. Start a notification daemon, such as dunst."
 
 
 class Linux:
