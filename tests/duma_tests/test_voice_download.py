@@ -116,6 +116,13 @@ def test_a_folder_works_and_a_damaged_one_leaves_the_model_in_place(home, hub, f
     assert (home / "model" / "model.bin").read_bytes() == converted
 
 
+def test_a_download_that_arrives_damaged_is_not_kept(home, hub, folder):
+    hub.may_finish.set()
+    (folder / "model.safetensors").write_text("<html>Sign in to this network</html>")
+    assert "is damaged" in refusal(download(home, hub))
+    assert not list(home.rglob("model.safetensors"))
+
+
 @pytest.mark.parametrize(
     ("model", "complaint"),
     [("example/unknown", "offers no Whisper model"), ("not a name", "neither a folder"), ("./gone", "not a folder")],

@@ -113,7 +113,7 @@ export class Recorder {
     const trouble = this.#drawPreview(Boolean(saved) && !recording && engine.kind === "local");
     const lastMishap = mishap?.question_id === this.#question.id ? mishap.message : null;
     const notes = [this.#error ?? lastMishap, trouble, this.hasSpeech && warning];
-    showText($("voice-note"), notes.filter(Boolean).join(" "));
+    showText($("voice-note"), notes.filter(Boolean).join("\n"));
     this.#drawLanguages();
   }
 

@@ -34,7 +34,11 @@ def install(model: str, target: Path) -> None:
             source = folder or _fetch(model, work)
             _require_space(work, (source / WEIGHTS).stat().st_size * _CONVERTED_SHARE)
             print("Converting it for this computer...", flush=True)
-            _convert(str(folder or model), source, work / "new")
+            try:
+                _convert(str(folder or model), source, work / "new")
+            except Refused:
+                _remove(work / "fetched")  # Or the next run would convert the same bad files.
+                raise
             if target.exists() or target.is_symlink():
                 target.rename(work / "old")
             (work / "new").rename(target)

@@ -18,6 +18,8 @@ def recognize(model_folder: str, recording: str, language: str) -> None:
     threading.Thread(target=_exit_with_the_server, daemon=True).start()
     # Left alone, these libraries fetch a missing tokenizer, and report their use.
     os.environ.update(HF_HUB_OFFLINE="1", ORT_DISABLE_TELEMETRY="1")
+    # By default the model's threads spin while they wait for one another, which is wasteful on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
     import numpy
     from faster_whisper import WhisperModel
