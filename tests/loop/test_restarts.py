@@ -60,12 +60,12 @@ async def test_the_relay_is_killed_before_and_after_every_write(bare_world, clus
 
     reviving = [asyncio.create_task(revive(relay)) for relay in relays]
     try:
-        question = "long " * 500 + "question"  # two messages a card
+        question = "SAID " * 500 + "question"  # two messages a card
         asking = ada.ask(bob, question, "--json")
         for button in ("Run", "Approve"):
             await press_until_taken(world, await bob.card(button), button, relays)
         assert await result(asking) == (0, outcome("answered", bob.name, answer=f"re: {question}"))
-        await bob.has_no_trace_of("long")
+        await bob.has_no_trace_of("SAID")
         await eventually((deaths / "before delete").exists)
     finally:
         for task in reviving:
