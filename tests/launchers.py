@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
+import parley_relay.server  # noqa: F401  (`main` would import it again after each fork)
 from parley_relay.main import main
 from parley_relay.presses import Presses
 from parley_relay.store.asks import AskStore
@@ -26,6 +28,16 @@ def _die_once(folder, moment):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def _restart_when_killed():
+    """Returns in a child, and in a new one whenever that is killed. Forking is far quicker than starting Python."""
+    parent_gone, keep_open = os.pipe()
+    while child := os.fork():
+        if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
+            sys.exit(status)
+    os.close(keep_open)
+    threading.Thread(target=lambda: os.read(parent_gone, 1) or os._exit(0), daemon=True).start()
+
+
 def die_around_each_write(folder):
     def wrap(method, name_of):
         write = getattr(AskStore, method)
@@ -42,6 +54,7 @@ def die_around_each_write(folder):
     wrap("record_messages", lambda row: f"part {row.cards[-1].parts} of {row.cards[-1].nonce}")
     wrap("commit", lambda row: row.stage)
     wrap("delete", lambda _: "delete")
+    _restart_when_killed()
 
 
 def die_before_replying_to_a_press(folder):

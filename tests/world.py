@@ -33,9 +33,9 @@ ECHO = """echo run >> "$PARLEY_HOME/runs"; printf 're: '; sed '1,/^--- BEGIN UNT
 _serial = itertools.count(1)
 
 
-async def eventually(check, patience=PATIENCE):
+async def eventually(check):
     """For state that announces no change, such as a row going. Gives the first true result of `check`."""
-    async with asyncio.timeout(patience):
+    async with asyncio.timeout(PATIENCE):
         while True:
             result = check()
             if result := (await result if asyncio.iscoroutine(result) else result):

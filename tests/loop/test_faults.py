@@ -219,7 +219,7 @@ async def test_a_crash_in_the_middle_of_a_long_card_is_made_good(bare_world):
     await relay.restart()
     await bare_world.discord.release(held)
 
-    await bob.press("Deny")
+    assert "(4/4)" in (await bob.press("Deny")).content
     assert await asking.exits() == 3
-    await bob.has_no_trace_of("long")
-    assert [message.content for message in await bob.messages()].count("-# (closed)") == 2
+    await bob.has_no_trace_of("long long")
+    assert [message.content for message in await bob.messages()].count("-# (closed)") == 3

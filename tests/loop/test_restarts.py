@@ -43,33 +43,24 @@ async def test_a_press_is_committed_before_either_end_is_back(bare_world, stage)
 async def test_the_relay_is_killed_before_and_after_every_write(bare_world, cluster_settings, nodes):
     world, deaths = bare_world, bare_world.folder / "deaths"
     shared = await cluster_settings() if nodes > 1 else {}
-    timing = {"PARLEY_TIMING": "lease=1,acknowledge=5"}
+    timing = {"PARLEY_TIMING": "lease=2,acknowledge=5"}
     relays = await world.start_nodes(
         nodes, launchers.program(launchers.die_around_each_write, deaths), **shared | timing
     )
     ada, bob = await world.friends()
     for person in (ada, bob):
         await person.behind_proxy(*relays)
+        person.env["PARLEY_TIMING"] = "backoff=1"
     await bob.listen()
     before = len(await bob.messages())
 
-    async def revive(relay):
-        while True:
-            await eventually(lambda: relay.process.status is not None, patience=None)
-            relay.launch()
-
-    reviving = [asyncio.create_task(revive(relay)) for relay in relays]
-    try:
-        question = "SAID " * 500 + "question"  # two messages a card
-        asking = ada.ask(bob, question, "--json")
-        for button in ("Run", "Approve"):
-            await press_until_taken(world, await bob.card(button), button, relays)
-        assert await result(asking) == (0, outcome("answered", bob.name, answer=f"re: {question}"))
-        await bob.has_no_trace_of("SAID")
-        await eventually((deaths / "before delete").exists)
-    finally:
-        for task in reviving:
-            task.cancel()
+    question = "SAID " * 500 + "question"  # two messages a card
+    asking = ada.ask(bob, question, "--json")
+    for button in ("Run", "Approve"):
+        await press_until_taken(world, await bob.card(button), button, relays)
+    assert await result(asking) == (0, outcome("answered", bob.name, answer=f"re: {question}"))
+    await bob.has_no_trace_of("SAID")
+    await eventually((deaths / "before delete").exists)
     assert bob.handler_runs == 1
     assert len([message for message in (await bob.messages())[before:] if not message.ephemeral]) == 4
     assert len(list(deaths.iterdir())) >= 15  # around the row, two parts, two cards, Run and Approve; before the end
