@@ -22,7 +22,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 T = TypeVar("T")
 
 _SCOPE_KEY: Final = "duma.long_list"
-_WORK_SECONDS: Final = 0.0002
+_WORK_PER_REST: Final = 1 / 3
+_MAX_WORK_SECONDS: Final = 0.02
 # A real pause. Another call takes dozens of turns of the loop, and `sleep(0)` would give it only one.
 _REST_SECONDS: Final = 0.001
 
@@ -86,9 +87,11 @@ class LongLists:
 
 
 async def _paced(items: Iterable[T]) -> AsyncIterator[T]:
-    rested_at = time.perf_counter()
+    """Works in proportion to how long each rest really took, so that a busy machine cannot starve the list."""
+    work_until = 0.0
     for item in items:
         yield item
-        if time.perf_counter() - rested_at > _WORK_SECONDS:
+        if (paused_at := time.perf_counter()) > work_until:
             await asyncio.sleep(_REST_SECONDS)
-            rested_at = time.perf_counter()
+            now = time.perf_counter()
+            work_until = now + min((now - paused_at) * _WORK_PER_REST, _MAX_WORK_SECONDS)
