@@ -48,6 +48,7 @@ def env(agent, model, authority, tmp_path):
         "PATH": f"{needs.agent(agent).parent}:{os.environ['PATH']}",
         DRIVERS[agent].key_variable: KEY,
         "HTTPS_PROXY": model.url,
+        "MCP_TIMEOUT": str(PATIENCE * 1000),
         **authority.variables,
     }
 
@@ -85,8 +86,10 @@ def test_claude_code_asks_goes_idle_is_woken_and_collects(duma, env, model, tmp_
             message = {"type": "user", "message": {"role": "user", "content": "Ask me about the table."}}
             print(json.dumps(message), file=keyboard, flush=True)
             await_end_of_turn()
+            return model.results[-1]
 
-        tell_it_to_ask()
+        # Claude Code takes turns while its servers are still starting, which on a busy machine is a while.
+        until(lambda: "No such tool" not in tell_it_to_ask(), "the bridge to start")
         assert "Duma is not running" in model.results[-1]
         duma.start()
         tell_it_to_ask()
