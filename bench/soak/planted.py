@@ -6,9 +6,9 @@ from typing import Any
 
 from parley_relay.asks import events as on
 from parley_relay.asks.machine import TABLE, Rule, State
+from parley_relay.client_socket import ClientSocket
 from parley_relay.discord.messenger import new_nonce
 from parley_relay.discord.rest import Rest
-from parley_relay.link import Link
 from parley_relay.main import main
 from parley_shared import wire
 from parley_shared.outcomes import Cause
@@ -30,24 +30,24 @@ def invent_excuses() -> None:
         Cause.HANDLER_FAILED: Cause.RESPONDER_LEFT,
         Cause.TIMEOUT: Cause.RESPONDER_LEFT,
     }
-    send = Link.send
+    send = ClientSocket.send
 
-    async def send_an_excuse(link: Link, frame: wire.Frame) -> None:
+    async def send_an_excuse(link: ClientSocket, frame: wire.Frame) -> None:
         if isinstance(frame, wire.Ended) and frame.cause in excuses:
             frame = wire.Ended.because(excuses[frame.cause])
         await send(link, frame)
 
-    Link.send = send_an_excuse  # type: ignore[method-assign, assignment]
+    ClientSocket.send = send_an_excuse  # type: ignore[method-assign, assignment]
 
 
 def repeat_cards() -> None:
     """Posts each gate twice, and keeps track of only the second."""
     request = Rest.request_with
 
-    async def request_twice(rest: Rest, allowance: Any, route: str, into: Any, body: Any, **ids: str) -> Any:
+    async def request_twice(rest: Rest, budget: Any, route: str, into: Any, body: Any, **ids: str) -> Any:
         if route.startswith("POST") and "Expires" in body.get("content", "") and "```" in body["content"]:
-            await request(rest, allowance, route, into, body | {"nonce": new_nonce()}, **ids)
-        return await request(rest, allowance, route, into, body, **ids)
+            await request(rest, budget, route, into, body | {"nonce": new_nonce()}, **ids)
+        return await request(rest, budget, route, into, body, **ids)
 
     Rest.request_with = request_twice  # type: ignore[method-assign, assignment]
 
@@ -55,14 +55,14 @@ def repeat_cards() -> None:
 def leak() -> None:
     """Keeps five descriptors and half a MiB for each ending."""
     kept: list[object] = []
-    send = Link.send
+    send = ClientSocket.send
 
-    async def send_and_leak(link: Link, frame: wire.Frame) -> None:
+    async def send_and_leak(link: ClientSocket, frame: wire.Frame) -> None:
         if isinstance(frame, wire.Ended):
             kept.extend([os.urandom(2**19), *(os.open(os.devnull, os.O_RDONLY) for _ in range(5))])
         await send(link, frame)
 
-    Link.send = send_and_leak  # type: ignore[method-assign, assignment]
+    ClientSocket.send = send_and_leak  # type: ignore[method-assign, assignment]
 
 
 FAULTS = {

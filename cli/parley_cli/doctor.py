@@ -12,7 +12,7 @@ from parley_cli.client import Client
 from parley_cli.daemon import service
 from parley_cli.daemon.status import name_of
 from parley_cli.errors import Failure
-from parley_cli.responder import config, control, handler, rehearsal, starter
+from parley_cli.responder import config, control, handler, handler_check, starter
 from parley_cli.responder.config import Config
 from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
@@ -198,9 +198,9 @@ def try_handler(settings: Config, responders: list[Responder]) -> Finding:
         return Finding(Verdict.SKIPPED, "handler", "A handler may not start another.")
     runner = next((responder for responder in responders if responder.presence != control.NOT_RESPONDING), None)
     if runner:
-        problem = control.rehearse_in(runner, rehearsal.seconds_allowed(settings) + environment.timing().request)
+        problem = control.try_handler_in(runner, handler_check.seconds_allowed(settings) + environment.timing().request)
     else:
-        problem = asyncio.run(rehearsal.rehearse())
+        problem = asyncio.run(handler_check.try_handler())
     where = f"Run by {name_of(runner)}" if runner else "Run from this shell"
     if problem is None:
         return Finding(Verdict.OK, "handler", f"{where}, it drafted a reply to a test question.")

@@ -18,7 +18,7 @@ FILE: Final = "joins.json"
 _SHOWN_AFTER_EXPIRY: Final = 30 * 24 * 3_600
 
 
-class Join(Struct, omit_defaults=True):
+class PendingJoin(Struct, omit_defaults=True):
     """An invite that this machine has used. `id` and `name` are the inviter's."""
 
     id: str
@@ -36,24 +36,24 @@ def same_name(typed: str, username: str) -> bool:
     return unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower() == username.lower()
 
 
-def remember(joined: Joined, code: str | None = None) -> Join:
-    join = Join(joined.id, joined.name, joined.expires_at, code)
+def remember(joined: Joined, code: str | None = None) -> PendingJoin:
+    join = PendingJoin(joined.id, joined.name, joined.expires_at, code)
     home.write_json(FILE, [*(other for other in _load() if other.id != join.id), join])
     return join
 
 
-def announce(join: Join) -> str:
+def announce(join: PendingJoin) -> str:
     """Says that the request is made, and returns the next step."""
     say(f"Your request to {join.name} is pending. You get a DM when they press Connect.")
     say(f'Then you can ask: parley ask @{join.name} "..."')
     return "Next: `parley install --share PATH` lets friends ask you about a folder. Plain `parley install` asks which."
 
 
-def made_with(code: str) -> Join | None:
+def made_with(code: str) -> PendingJoin | None:
     return next((join for join in _load() if join.code == code and join.status == "pending"), None)
 
 
-def pending_with(name: str) -> Join | None:
+def pending_with(name: str) -> PendingJoin | None:
     return next((join for join in _load() if same_name(name, join.name) and join.status == "pending"), None)
 
 
@@ -72,7 +72,7 @@ def forget_accepted(login: Credentials) -> None:
             _keep_only([join for join in _load() if join not in accepted])
 
 
-def unsettled(contacts: Sequence[Person]) -> list[Join]:
+def unsettled(contacts: Sequence[Person]) -> list[PendingJoin]:
     """Each join that has not become a contact. Forgets those that have."""
     now, connected = time.time(), {person.id for person in contacts}
     joins = [join for join in _load() if join.id not in connected and now < join.expires_at + _SHOWN_AFTER_EXPIRY]
@@ -80,10 +80,10 @@ def unsettled(contacts: Sequence[Person]) -> list[Join]:
     return joins
 
 
-def _load() -> list[Join]:
-    return home.read_json(FILE, list[Join]) or []
+def _load() -> list[PendingJoin]:
+    return home.read_json(FILE, list[PendingJoin]) or []
 
 
-def _keep_only(joins: list[Join]) -> None:
+def _keep_only(joins: list[PendingJoin]) -> None:
     if joins != _load():
         home.write_json(FILE, joins)

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from parley_relay.asks.machine import digest
 from parley_relay.asks.registry import Registry, UnknownAsk
 from parley_relay.bus import BusDown, NoAnswer
-from parley_relay.bus import messages as bus
-from parley_relay.contacts import resolve
+from parley_relay.bus.messages import Cancel, Collect, View, Watch
+from parley_relay.client_socket import STALLED, ClientSocket, HangUp, SocketClosed
 from parley_relay.discord import cards
 from parley_relay.errors import OverLimit, Refusal, Unavailable
-from parley_relay.link import STALLED, HangUp, Link, LinkClosed
-from parley_relay.membership import GUEST
+from parley_relay.people.contacts import resolve
+from parley_relay.people.membership import GUEST
+from parley_relay.people.revocations import Revocations
 from parley_relay.rates import PerMinute
-from parley_relay.revocations import Revocations
 from parley_relay.rooms import is_surely_offline
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -39,7 +39,7 @@ class Askers:
         self._rate = PerMinute(services.settings.asks_per_minute, "questions")
         self._sockets: Counter[str] = Counter()
 
-    async def host(self, link: Link, asker: Account, token: str) -> None:
+    async def host(self, link: ClientSocket, asker: Account, token: str) -> None:
         if self._sockets[asker.id] >= limits.SOCKETS_PER_ASKER:
             raise HangUp(
                 wire.Close.TOO_MANY_SOCKETS,
@@ -51,7 +51,7 @@ class Askers:
             ask = await link.opening(wire.FROM_ASKER, wire.Ask, self._services.timing.request)
             key = f"{asker.id}.{ask.id}"
             # The key of the ask's digests. The database has only a plain hash of the token, which does not give it.
-            watch = bus.Watch(key, ask.question, None, secret=digest(key, token))
+            watch = Watch(key, ask.question, None, secret=digest(key, token))
             if refused := await self._admit(watch, asker, ask, opened_at):
                 await link.send(refused)
             else:
@@ -61,7 +61,7 @@ class Askers:
             if not self._sockets[asker.id]:
                 del self._sockets[asker.id]
 
-    async def _admit(self, watch: bus.Watch, asker: Account, ask: wire.Ask, opened_at: float) -> wire.Ended | None:
+    async def _admit(self, watch: Watch, asker: Account, ask: wire.Ask, opened_at: float) -> wire.Ended | None:
         """Starts the ask unless it exists already. Gives its ending if it cannot start."""
         contact, steadiness = None, self._services.steadiness
         try:
@@ -98,26 +98,26 @@ class Askers:
             raise Refusal(Cause.NOT_A_CONTACT, GUEST)
         return await resolve(store, asker, name, or_self=True)
 
-    async def _converse(self, link: Link, watch: bus.Watch) -> None:
+    async def _converse(self, link: ClientSocket, watch: Watch) -> None:
         key, told = watch.key, asyncio.Event()
         following = self._services.background.spawn(self._follow(link, watch, told))
         try:
             frame = await link.receive(wire.FROM_ASKER)
             if isinstance(frame, wire.Cancel):
-                await self._tell(bus.Cancel(key))
+                await self._tell(Cancel(key))
                 frame = await link.receive(wire.FROM_ASKER)
             if not isinstance(frame, wire.Ack):
                 raise HangUp(wire.Close.BAD_FRAME, "After `ask` come at most one `cancel`, then `ack`.")
             if told.is_set():
-                await self._tell(bus.Collect(key))
-        except LinkClosed:
+                await self._tell(Collect(key))
+        except SocketClosed:
             if link.revoked:  # it cannot come back, so the owner need not wait out the grace period
-                await self._tell(bus.Cancel(key))
+                await self._tell(Cancel(key))
             raise
         finally:
             following.cancel()
 
-    async def _follow(self, link: Link, watch: bus.Watch, told: asyncio.Event) -> None:
+    async def _follow(self, link: ClientSocket, watch: Watch, told: asyncio.Event) -> None:
         while isinstance(view := await self._watch(watch), wire.Progress):
             if view.stage != watch.seen:
                 watch = replace(watch, seen=view.stage)
@@ -130,7 +130,7 @@ class Askers:
         await asyncio.sleep(self._services.timing.grace)
         await link.close(wire.Close.TOO_SLOW, "No `ack` arrived.")
 
-    async def _watch(self, watch: bus.Watch) -> bus.View:
+    async def _watch(self, watch: Watch) -> View:
         """Waits out a takeover, or a fault of the database or the bus, for the grace period."""
         loop, timing = asyncio.get_running_loop(), self._services.timing
         give_up_at = None
@@ -146,7 +146,7 @@ class Askers:
                     return wire.Ended.because(fault.cause, detail=fault.message)
                 await asyncio.sleep(timing.retry)
 
-    async def _tell(self, request: bus.Cancel | bus.Collect) -> None:
+    async def _tell(self, request: Cancel | Collect) -> None:
         """If this is lost, the ask finds its asker gone a grace period later."""
         with suppress(UnknownAsk, NoAnswer, Unavailable):
             await self._registry.insist(request, self._services.timing.acknowledge)

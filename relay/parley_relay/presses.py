@@ -12,13 +12,13 @@ from typing import Final
 
 from parley_relay.asks.registry import Registry, UnknownAsk
 from parley_relay.bus import NoAnswer
-from parley_relay.bus.messages import AskForReason, CardClosed, Pressed, Replied, Unmoved, Verdict
+from parley_relay.bus.messages import AskForReason, CardClosed, Pressed, PressResult, Replied, Unmoved
 from parley_relay.discord import messages, wording
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Json, Subject
 from parley_relay.errors import StorageFailed, Unavailable
-from parley_relay.invites import Invites
+from parley_relay.people.invites import Invites
 from parley_relay.services import Services
 from parley_shared import limits
 
@@ -50,7 +50,7 @@ class Presses:
             case Unmoved(why):
                 return messages.whisper(why)
 
-    async def _decide(self, press: Press) -> Verdict:
+    async def _decide(self, press: Press) -> PressResult:
         if press.reason and len(press.reason) > limits.REASON_LENGTH:
             return Unmoved(wording.REASON_TOO_LONG)
         try:
@@ -58,21 +58,21 @@ class Presses:
         except (NoAnswer, Unavailable):
             return Unmoved(wording.NOT_RECORDED)
 
-    async def _put_to_its_card(self, press: Press) -> Verdict:
-        verdict = None
+    async def _put_to_its_card(self, press: Press) -> PressResult:
+        result = None
         if press.card.subject is Subject.INVITE:
-            verdict = await self._invites.decide(press)
+            result = await self._invites.decide(press)
         else:
             with suppress(UnknownAsk):
                 request = Pressed(press.card.request, press)
-                verdict = await self._registry.insist(request, self._services.timing.delivery)
-        if isinstance(verdict, CardClosed):
-            self._recent_lines[press.message] = verdict.line
+                result = await self._registry.insist(request, self._services.timing.delivery)
+        if isinstance(result, CardClosed):
+            self._recent_lines[press.message] = result.line
             if len(self._recent_lines) > _LINES_REMEMBERED:
                 del self._recent_lines[next(iter(self._recent_lines))]
-        return verdict or await self._dead_card(press)
+        return result or await self._dead_card(press)
 
-    async def _dead_card(self, press: Press) -> Verdict:
+    async def _dead_card(self, press: Press) -> PressResult:
         """With the request forgotten, a card's owner is known only by whose DM it is in."""
         account = await self._services.store.accounts.get(press.person.id)
         if not account or account.dm_channel != press.channel or press.already_blank:
@@ -84,13 +84,13 @@ class Presses:
             return Unmoved(wording.DEAD_CARD)
         return CardClosed(line or self._recent_lines.get(press.message, wording.DEAD_CARD))
 
-    async def _follow_up(self, press: Press, deciding: Awaitable[Verdict], *, in_time: bool) -> None:
-        verdict = await deciding
-        if isinstance(verdict, CardClosed) and verdict.by_ask:
+    async def _follow_up(self, press: Press, deciding: Awaitable[PressResult], *, in_time: bool) -> None:
+        result = await deciding
+        if isinstance(result, CardClosed) and result.by_ask:
             with suppress(UnknownAsk, NoAnswer, Unavailable):
                 replied = Replied(press.card.request, press.message, blanked=in_time)
                 await self._registry.send(replied, self._services.timing.acknowledge)
         with suppress(StorageFailed):
             await self._services.store.accounts.refresh(press.person)
-        if isinstance(verdict, CardClosed) and not (verdict.by_ask or in_time):
-            await self._services.messenger.blank(press.channel, press.message, verdict.line)
+        if isinstance(result, CardClosed) and not (result.by_ask or in_time):
+            await self._services.messenger.blank(press.channel, press.message, result.line)

@@ -10,8 +10,6 @@ from typing import Final
 
 from nacl.signing import VerifyKey
 
-from parley_relay import revocations
-from parley_relay.accounts import Accounts
 from parley_relay.askers import Askers
 from parley_relay.asks.registry import Registry
 from parley_relay.background import Background
@@ -24,17 +22,19 @@ from parley_relay.discord.oauth import OAuth
 from parley_relay.discord.pacing import Pacer
 from parley_relay.discord.rest import Rest
 from parley_relay.errors import StartupError, StorageFailed
-from parley_relay.invites import Invites
 from parley_relay.lease import Lease, node_address
-from parley_relay.logins import Logins
-from parley_relay.membership import Membership
+from parley_relay.people import revocations
+from parley_relay.people.accounts import Accounts
+from parley_relay.people.invites import Invites
+from parley_relay.people.logins import Logins
+from parley_relay.people.membership import Membership
 from parley_relay.presses import Presses
 from parley_relay.readiness import Readiness
 from parley_relay.services import Services
 from parley_relay.settings import Settings
 from parley_relay.steadiness import Steadiness
 from parley_relay.store import Store, connect, is_postgres
-from parley_relay.store.database import Claim
+from parley_relay.store.database import DatabaseClaim
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Relay:
     """One node's parts, and the jobs that it repeats."""
 
     def __init__(
-        self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str, claim: Claim
+        self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str, claim: DatabaseClaim
     ) -> None:
         self.services = services
         self.claim = claim

@@ -18,7 +18,7 @@ import tomli_w
 import parley_cli
 import parley_shared
 from parley_cli.responder import config, handler
-from parley_cli.sandbox import logins, survey
+from parley_cli.sandbox import discovery, logins
 from rig.process import PATIENCE
 from tests import needs
 
@@ -65,7 +65,7 @@ def account_of(user):
         shutil.copy(RESPONDER, folder)
         subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
         name = f"python3.{sys.version_info.minor}"
-        for python in (str(survey.python()), f"/usr/bin/{name}", f"/usr/local/bin/{name}"):
+        for python in (str(discovery.python()), f"/usr/bin/{name}", f"/usr/local/bin/{name}"):
             with suppress(OSError, subprocess.CalledProcessError):
                 subprocess.run([python, "-c", "import responder"], cwd=folder, env={}, check=True, **switch)
                 break
@@ -80,7 +80,7 @@ class Owner:
     def __init__(self, folder, account):
         self.folder, self.account, self.home = folder, account, folder / "home"
         self.variables = {"HOME": str(self.home), "PATH": SYSTEM_PATH, "PARLEY_HOME": str(self.home / ".parley")}
-        self.python = os.path.realpath(account.python) if account.switch else str(survey.python())
+        self.python = os.path.realpath(account.python) if account.switch else str(discovery.python())
         self.write("dotfiles/zshrc", "shared\n")
 
     def write(self, name, text="planted\n"):

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from parley_cli.errors import Failure
 from parley_cli.responder import config, handler
 from parley_cli.sandbox import bubblewrap, machine, policy, seatbelt, session, shares
-from parley_cli.sandbox.policy import Access, Rule
+from parley_cli.sandbox.policy import Access, PathRule
 
 BACK_END = seatbelt if machine.ON_MACOS else bubblewrap
 
@@ -24,7 +24,7 @@ def change_rules(change):
 
     def weakened(decided, *rest):
         rules = sorted(change(dict(decided.rules)).items(), key=lambda rule: rule[0].parts)
-        return arguments(replace(decided, rules=tuple(Rule(*rule) for rule in rules)), *rest)
+        return arguments(replace(decided, rules=tuple(PathRule(*rule) for rule in rules)), *rest)
 
     BACK_END.arguments = weakened
 

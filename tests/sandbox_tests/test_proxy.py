@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, suppress
 import pytest
 
 from parley_cli.sandbox.hosts import Host
-from parley_cli.sandbox.proxy import Proxy
+from parley_cli.sandbox.proxy import SandboxProxy
 from rig.process import PATIENCE
 from tests import needs
 
@@ -85,7 +85,10 @@ async def proxy(me):
     async with AsyncExitStack() as stack:
 
         async def proxy(*hosts, seconds=PATIENCE):
-            made, listener = Proxy([*map(Host.parse, hosts)], {}, seconds), socket.create_server(("127.0.0.1", 0))
+            made, listener = (
+                SandboxProxy([*map(Host.parse, hosts)], {}, seconds),
+                socket.create_server(("127.0.0.1", 0)),
+            )
             stack.push_async_callback(made.close)
             await made.serve(listener)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parley_cli import credentials, doctor, terminal
 from parley_cli.client import Client
 from parley_cli.credentials import Credentials
-from parley_cli.daemon import recording, service
+from parley_cli.daemon import invocation, service
 from parley_cli.errors import Failure
 from parley_cli.responder import config, control, first_run
 from parley_cli.responder.config import Config
@@ -24,7 +24,7 @@ def install(share: Sequence[str], *, confined: bool) -> None:
     say()
     service.install(manager)
     say(f"Online as {login.name} at {login.relay}\n{manager.lifetime}")
-    if keys := recording.keys_left_behind(settings):
+    if keys := invocation.keys_left_behind(settings):
         say(f"\nThe service does not get this shell's {', '.join(keys)}.")
         say(f"If your agent needs that, add it under [env] in {config.path()}")
     if report.lacks_login(settings):

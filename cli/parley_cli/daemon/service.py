@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Final, TypeVar
 
 from parley_cli import environment, home
-from parley_cli.daemon import recording
+from parley_cli.daemon import invocation
 from parley_cli.daemon.launchd import Launchd
 from parley_cli.daemon.manager import Manager
 from parley_cli.daemon.systemd import Systemd
@@ -62,7 +62,7 @@ def uninstall() -> None:
 
 
 def _start(manager: Manager) -> None:
-    definition = manager.define(recording.command(), recording.variables())
+    definition = manager.define(invocation.command(), invocation.variables())
     first = not os.path.lexists(manager.path)
     if not first and not installed():
         say(f"Replacing the service that was there with one for {home.folder()}")

@@ -19,7 +19,7 @@ from parley_cli.sandbox import report
 T = TypeVar("T")
 
 
-class Settings(Struct):
+class HandlerSettings(Struct):
     """Without `[env]`, which holds keys."""
 
     command: str
@@ -30,7 +30,7 @@ class Settings(Struct):
     hosts: list[str]
 
 
-class Status(Struct):
+class StatusReport(Struct):
     installed: bool
     running: bool
     online: bool
@@ -38,7 +38,7 @@ class Status(Struct):
     relay: str | None
     manager: str | None
     responders: list[Responder]
-    settings: Settings | None
+    settings: HandlerSettings | None
     last_online: datetime | None
     last_draft: datetime | None
     config: str
@@ -48,7 +48,7 @@ class Status(Struct):
     confinement: str | None
 
 
-def gather() -> Status:
+def gather() -> StatusReport:
     problems = []
 
     def attempt(load: Callable[[], T]) -> T | None:
@@ -60,7 +60,7 @@ def gather() -> Status:
 
     login, manager, responders = attempt(credentials.load), service.installed(), attempt(control.responders) or []
     found = attempt(config.load) if manager or starter.has_config() else None
-    return Status(
+    return StatusReport(
         installed=manager is not None,
         running=bool(responders),
         online=any(responder.presence == Presence.ONLINE for responder in responders),
@@ -79,12 +79,12 @@ def gather() -> Status:
     )
 
 
-def _settings(found: Config) -> Settings:
+def _settings(found: Config) -> HandlerSettings:
     share = list(map(str, found.shared_paths)) if found.confined else None
-    return Settings(found.command, str(found.folder), found.timeout, found.redact, share, list(found.hosts))
+    return HandlerSettings(found.command, str(found.folder), found.timeout, found.redact, share, list(found.hosts))
 
 
-def describe(status: Status) -> str:
+def describe(status: StatusReport) -> str:
     running = "\n".join(f"yes: {name_of(responder)} is {responder.presence}" for responder in status.responders)
     rows = {
         "Installed": f"yes, with {status.manager}" if status.installed else "no",
@@ -112,7 +112,7 @@ def name_of(responder: Responder) -> str:
     return f"{'the service' if responder.service else '`parley listen`'} (pid {responder.pid})"
 
 
-def _next_steps(status: Status) -> list[str]:
+def _next_steps(status: StatusReport) -> list[str]:
     if status.account is None:
         return ["Next: `parley join LINK` or `parley login --relay URL` logs you in."]
     if status.installed and not any(responder.service for responder in status.responders):

@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from parley_cli import environment, home
-from parley_cli.responder import rehearsal
+from parley_cli.responder import handler_check
 from parley_shared import __version__
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def responders(*, service_only: bool = False) -> list[Responder]:
     return found
 
 
-def rehearse_in(responder: Responder, seconds: float) -> str | None:
+def try_handler_in(responder: Responder, seconds: float) -> str | None:
     """Has that process try the handler, in its own environment. Gives what went wrong, if anything."""
     try:
         problems = _request(_path(responder.pid, responder.service), b"rehearse", list[str], seconds)
@@ -93,19 +93,19 @@ async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, st
             case b"state\n":
                 writer.write(msgspec.json.encode(state))
             case b"rehearse\n":
-                writer.write(msgspec.json.encode(await _rehearse_while_wanted(reader)))
+                writer.write(msgspec.json.encode(await _try_while_wanted(reader)))
 
 
-async def _rehearse_while_wanted(reader: asyncio.StreamReader) -> list[str]:
-    rehearsing, hung_up = asyncio.create_task(rehearsal.rehearse()), asyncio.create_task(reader.read(1))
+async def _try_while_wanted(reader: asyncio.StreamReader) -> list[str]:
+    trying, hung_up = asyncio.create_task(handler_check.try_handler()), asyncio.create_task(reader.read(1))
     try:
-        await asyncio.wait([rehearsing, hung_up], return_when=asyncio.FIRST_COMPLETED)
-        problem = rehearsing.result() if rehearsing.done() else "was interrupted"
+        await asyncio.wait([trying, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        problem = trying.result() if trying.done() else "was interrupted"
         return [problem] if problem else []
     finally:
-        rehearsing.cancel()
+        trying.cancel()
         hung_up.cancel()
-        await asyncio.gather(rehearsing, hung_up, return_exceptions=True)
+        await asyncio.gather(trying, hung_up, return_exceptions=True)
 
 
 def _listen_at(path: Path) -> socket.socket:

@@ -12,7 +12,7 @@ import tomli_w
 from parley_cli import home
 from parley_cli.errors import Failure
 from parley_cli.responder import config, starter_agents
-from parley_cli.responder.starter_agents import Agent
+from parley_cli.responder.starter_agents import StarterAgent
 from parley_cli.sandbox import shell_words
 
 AGENTS: Final = starter_agents.AGENTS
@@ -94,7 +94,7 @@ def known_unsafe(settings: config.Config) -> str | None:
     return None
 
 
-def installed_agent() -> Agent:
+def installed_agent() -> StarterAgent:
     """The first that is on the PATH. Raises Failure if none is."""
     if agent := next((agent for agent in AGENTS if shutil.which(agent.name)), None):
         return agent
@@ -120,7 +120,7 @@ def write_if_missing(share: Sequence[str] = (), *, confined: bool = True) -> str
     return f"Wrote a starter config for {agent.name} to {config.path()}.\n{f'{caveat} {agent.advice}'.strip()}\n"
 
 
-def _render(agent: Agent, share: Sequence[str] | None, cwd: str) -> str:
+def _render(agent: StarterAgent, share: Sequence[str] | None, cwd: str) -> str:
     hosts = _setting("hosts", list(agent.hosts))
     if share is None:
         sandbox = _NO_SANDBOX.format(hosts=textwrap.indent(hosts, "# "))

@@ -7,7 +7,7 @@ Each must hold up by itself, as its owner may take `share` out. In the sandbox, 
 from typing import Final, NamedTuple
 
 
-class Agent(NamedTuple):
+class StarterAgent(NamedTuple):
     """One agent's part of a starter config."""
 
     command: str
@@ -18,7 +18,7 @@ class Agent(NamedTuple):
     advice: str = ""  # what its owner may have to change
 
 
-_CLAUDE: Final = Agent(
+_CLAUDE: Final = StarterAgent(
     name="claude",
     command="claude -p --tools Read,Grep,Glob --strict-mcp-config --no-session-persistence --restricted "
     '--add-dir "${@:-.}"',
@@ -37,7 +37,7 @@ SHELL = "/bin/sh"
 # Its `read-only` mode can read every file, so this defines narrower permissions. They must cover its own program,
 # which it runs again to confine a command. Its own sandbox cannot start inside Parley's on macOS, as root, or where
 # nested user namespaces are forbidden. Every command would then fail, and it would reply all the same.
-_CODEX: Final = Agent(
+_CODEX: Final = StarterAgent(
     name="codex",
     command="""\
 program=$(readlink -f "$(command -v codex)") permissions=cwd
@@ -55,7 +55,7 @@ codex exec --skip-git-repo-check --ephemeral --ignore-rules --ignore-user-config
 )
 
 # It takes a policy only from a file, and runs without one if that is missing. So the command writes it each time.
-_GEMINI: Final = Agent(
+_GEMINI: Final = StarterAgent(
     name="gemini",
     command="""\
 policy=$(mktemp -d "${TMPDIR:-/tmp}/parley.XXXXXX") || exit
@@ -83,7 +83,7 @@ priority = 999
 )
 
 # An agent of our own, as the owner's rules for the default one would override OPENCODE_PERMISSION.
-_OPENCODE: Final = Agent(
+_OPENCODE: Final = StarterAgent(
     name="opencode",
     command="opencode run --pure --agent parley --title parley",
     hosts=("api.anthropic.com", "api.openai.com"),
@@ -106,7 +106,7 @@ GIT_DIR = "/dev/null"
 """,
 )
 
-_LLM: Final = Agent(
+_LLM: Final = StarterAgent(
     name="llm",
     command="llm --no-log",
     hosts=("api.openai.com",),
@@ -115,7 +115,7 @@ _LLM: Final = Agent(
     caveat="It has no tools.",
 )
 
-_OLLAMA: Final = Agent(
+_OLLAMA: Final = StarterAgent(
     name="ollama",
     command="ollama run llama3.2 --hidethinking --nowordwrap",
     hosts=("127.0.0.1:11434",),

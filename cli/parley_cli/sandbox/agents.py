@@ -11,7 +11,7 @@ from parley_cli.sandbox import shell_words
 STATE: Final = ".parley-agent"  # under the scratch home, where no share can be in the way
 
 
-class Login(NamedTuple):
+class AgentLogin(NamedTuple):
     """An agent's own login command, and what comes of it."""
 
     arguments: tuple[str, ...]
@@ -28,7 +28,7 @@ class Agent(NamedTuple):
     name: str
     state: Mapping[str, str]  # variables that move its state, each to a folder under STATE
     everyday_logins: tuple[str, ...]  # under home, or where a variable moves them. Their folders are never shared
-    login: Login | None = None
+    login: AgentLogin | None = None
     helpers: tuple[str, ...] = ()  # programs that it looks for on PATH
     variables: Mapping[str, str] = {}  # set only in the sandbox
     files: Callable[[Sequence[str]], Mapping[str, str]] = lambda folders: {}  # under STATE, given the shared folders
@@ -58,7 +58,7 @@ KNOWN: Final = (
         "claude",
         state={"CLAUDE_CONFIG_DIR": "claude", "CLAUDE_CODE_TMPDIR": "tmp"},
         everyday_logins=(".claude/.credentials.json", "$CLAUDE_CONFIG_DIR/.credentials.json"),
-        login=Login(
+        login=AgentLogin(
             ("setup-token",),
             "It ends by printing a token. Copy that.",
             key_variable="ANTHROPIC_API_KEY",
@@ -69,7 +69,9 @@ KNOWN: Final = (
         "codex",
         state={"CODEX_HOME": "codex"},
         everyday_logins=(".codex/auth.json", "$CODEX_HOME/auth.json"),
-        login=Login(("login",), "Sign in with your browser.", key_variable="CODEX_API_KEY", file="codex/auth.json"),
+        login=AgentLogin(
+            ("login",), "Sign in with your browser.", key_variable="CODEX_API_KEY", file="codex/auth.json"
+        ),
         variables={"PARLEY_CONFINED": "1"},  # the starter's command reads this
     ),
     Agent(
@@ -80,7 +82,7 @@ KNOWN: Final = (
             for folder in (".gemini", "$GEMINI_CLI_HOME/.gemini")
             for name in ("oauth_creds.json", ".env", "gemini-credentials.json")
         ),
-        login=Login(
+        login=AgentLogin(
             ("--skip-trust",),
             "Choose to sign in with Google, and then type /quit.",
             key_variable="GEMINI_API_KEY",
@@ -95,7 +97,7 @@ KNOWN: Final = (
         "opencode",
         state={f"XDG_{kind.upper()}_HOME": kind for kind in ("config", "data", "state", "cache")},
         everyday_logins=(".local/share/opencode/auth.json", "$XDG_DATA_HOME/opencode/auth.json"),
-        login=Login(
+        login=AgentLogin(
             ("auth", "login"),
             "Choose your provider, and see that `hosts` lists it.",
             key_variable="ANTHROPIC_API_KEY",
@@ -113,7 +115,7 @@ KNOWN: Final = (
             "$XDG_CONFIG_HOME/io.datasette.llm/keys.json",
             "$LLM_USER_PATH/keys.json",
         ),
-        login=Login(
+        login=AgentLogin(
             ("keys", "set", "openai"), "Paste an OpenAI key.", key_variable="OPENAI_API_KEY", file="llm/keys.json"
         ),
     ),

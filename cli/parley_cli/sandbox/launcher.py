@@ -28,7 +28,7 @@ def main() -> None:
             if problems := self_test(plan["decoys"], plan["variables"]["HOME"]):
                 responder.sendall("\n".join(problems).encode())
                 sys.exit(1)
-            _furnish(plan)
+            _set_up_home(plan)
             listeners = [_listen(address, port) for address, port in plan["listen"]]
         except OSError as error:
             responder.sendall(f"it could not be set up: {error}".encode(errors="replace"))
@@ -125,7 +125,7 @@ def _see_process(responder: int | str) -> None:
         os.kill(responder, 0)
 
 
-def _furnish(plan: dict[str, Any]) -> None:
+def _set_up_home(plan: dict[str, Any]) -> None:
     for folder in [*plan["folders"], *map(os.path.dirname, [*plan["files"], *plan["links"]])]:
         os.makedirs(folder, 0o700, exist_ok=True)
     for path, text in plan["files"].items():

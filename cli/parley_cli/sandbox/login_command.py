@@ -19,7 +19,7 @@ from parley_cli import terminal
 from parley_cli.errors import Failure
 from parley_cli.responder.config import Config
 from parley_cli.sandbox import shell_words
-from parley_cli.sandbox.agents import Agent, Login
+from parley_cli.sandbox.agents import Agent, AgentLogin
 
 # In the owner's shell, these may hold the everyday login or say where it is.
 _AGENTS_VARIABLE: Final = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|LLM|OPENAI|OPENCODE)_")
@@ -27,7 +27,7 @@ _TOKEN: Final = re.compile(r"sk-ant-oat[\w-]{20,}", re.ASCII)
 _NOTHING_SAVED: Final = "Nothing was saved. Try `parley sandbox --login` again"
 
 
-def run(config: Config, agent: Agent, login: Login) -> bytes:
+def run(config: Config, agent: Agent, login: AgentLogin) -> bytes:
     """The new login: the content of its file, or its token."""
     instead = f"or put {login.key_variable} under [env]."
     if not (sys.stdin and sys.stdin.isatty()):

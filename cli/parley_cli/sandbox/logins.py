@@ -20,7 +20,7 @@ from parley_cli.sandbox.agents import Agent
 _LONGEST_FILE: Final = 256 * 1_024
 
 
-class Furnishing(Struct, frozen=True):
+class AgentSetup(Struct, frozen=True):
     """What an agent finds in its scratch home. The launcher makes it, inside the sandbox."""
 
     login: Path | None = None  # the one real folder that it may write to
@@ -48,21 +48,21 @@ def log_in(config: Config) -> None:
     terminal.say(f"Saved a login for Parley alone in {folder(agent)}. Your everyday login is as it was.")
 
 
-def furnish(agent: Agent | None, scratch_home: Path, shared_folders: Sequence[str] = ()) -> Furnishing:
+def set_up(agent: Agent | None, scratch_home: Path, shared_folders: Sequence[str] = ()) -> AgentSetup:
     if agent is None:
-        return Furnishing()
+        return AgentSetup()
     state = scratch_home / agents.STATE
     moved = agent.state_variables(state)
     files = {str(state / name): text for name, text in agent.files(shared_folders).items()}
-    furnishing = Furnishing(None, {**moved, **agent.variables}, list(moved.values()), files)
+    setup = AgentSetup(None, {**moved, **agent.variables}, list(moved.values()), files)
     if agent.login and (saved := contents(agent)):
-        furnishing.variables.update(agent.login.variables)
+        setup.variables.update(agent.login.variables)
         if agent.login.token_variable:
-            furnishing.variables[agent.login.token_variable] = saved[0].strip()
+            setup.variables[agent.login.token_variable] = saved[0].strip()
         else:
             link = {str(state / agent.login.file): str(_file(agent))}
-            return structs.replace(furnishing, login=folder(agent), links=link)
-    return furnishing
+            return structs.replace(setup, login=folder(agent), links=link)
+    return setup
 
 
 def contents(agent: Agent) -> list[str]:

@@ -2,7 +2,7 @@
 
 Nothing is allowed unless a rule allows it. A rule covers a path and everything below it. Where two rules cover
 a file, the deeper one decides, so a policy lists its rules from the shallowest to the deepest. Every path here is
-real: `survey` has followed its links, and lists those links apart.
+real: `discovery` has followed its links, and lists those links apart.
 """
 
 import re
@@ -34,7 +34,7 @@ class Access(Enum):
     HIDDEN = auto()
 
 
-class Rule(NamedTuple):
+class PathRule(NamedTuple):
     path: Path
     access: Access
 
@@ -56,7 +56,7 @@ class Needs(Struct, frozen=True, kw_only=True):
 class Policy(Struct, frozen=True):
     """All that a back end is told."""
 
-    rules: tuple[Rule, ...]
+    rules: tuple[PathRule, ...]
     links: Mapping[Path, str]  # those that no rule makes visible
     ports: tuple[int, ...]  # on loopback: the proxy's, and each listed one
     variables: Mapping[str, str]
@@ -68,10 +68,10 @@ def decide(needs: Needs) -> Policy:
     if needs.login:
         wanted[needs.login] = Access.WRITE
 
-    rules: list[Rule] = []
+    rules: list[PathRule] = []
     for path in sorted(wanted, key=lambda path: path.parts):  # a folder sorts before what it holds
         if _changes_something(wanted[path], access_to(path, rules)):
-            rules.append(Rule(path, wanted[path]))
+            rules.append(PathRule(path, wanted[path]))
 
     visible = (Access.READ, Access.WRITE)
     links = {link: target for link, target in needs.links.items() if access_to(link, rules) not in visible}
@@ -79,7 +79,7 @@ def decide(needs: Needs) -> Policy:
     return Policy(tuple(rules), links, ports, _variables(needs))
 
 
-def access_to(path: Path, rules: Iterable[Rule]) -> Access:
+def access_to(path: Path, rules: Iterable[PathRule]) -> Access:
     """What the deepest rule that covers the path says."""
     parts, access = path.parts, Access.HIDDEN
     for rule in rules:

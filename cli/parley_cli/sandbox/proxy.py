@@ -25,7 +25,7 @@ _MOST_LOGGED: Final = 20  # the handler chooses the names, and could fill the lo
 _REQUEST_LINE: Final = re.compile(r"([A-Z]+) (\S+) (HTTP/1\.[01])")
 
 
-class Proxy:
+class SandboxProxy:
     """Serves one run of a handler. `outside` holds the owner's own proxy variables, if there are any."""
 
     def __init__(self, hosts: Sequence[Host], outside: Mapping[str, str], seconds: float) -> None:

@@ -7,7 +7,7 @@ from typing import Final
 from parley_cli import home, terminal
 from parley_cli.responder import config, known_secrets, starter
 from parley_cli.responder.config import Config
-from parley_cli.sandbox import agents, logins, policy, survey
+from parley_cli.sandbox import agents, discovery, logins, policy
 from parley_cli.sandbox.hosts import Host
 
 LOGIN_ADVICE: Final = (
@@ -32,7 +32,7 @@ def summary(settings: Config) -> str:
 
 def describe(settings: Config) -> str:
     """Raises Failure if a share or a program is missing."""
-    found = survey.take(settings, settings.command)
+    found = discovery.discover(settings, settings.command)
     programs = [path for path in _outermost(found.programs) if not _is_inside(path, [*found.system, *found.shares])]
     rows = {
         "Shared": _lines(found.shares) or "nothing",

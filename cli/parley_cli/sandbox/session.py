@@ -17,6 +17,7 @@ from parley_cli.sandbox import (
     agents,
     bubblewrap,
     decoys,
+    discovery,
     launcher,
     logins,
     machine,
@@ -24,10 +25,9 @@ from parley_cli.sandbox import (
     seatbelt,
     seccomp,
     shares,
-    survey,
 )
 from parley_cli.sandbox.hosts import Host
-from parley_cli.sandbox.proxy import Proxy
+from parley_cli.sandbox.proxy import SandboxProxy
 
 _LAUNCHER: Final = Path(launcher.__file__).read_text("utf-8")
 _PROXY_PORT: Final = 3128  # on Linux, where the sandbox has a loopback of its own
@@ -40,7 +40,7 @@ class Session:
     The handler's variables reach it by way of the launcher, so no key is ever on a command line.
     """
 
-    def __init__(self, config: Config, command: str, found: survey.Survey, stack: AsyncExitStack) -> None:
+    def __init__(self, config: Config, command: str, found: discovery.Discovered, stack: AsyncExitStack) -> None:
         program = machine.program()
         agent = agents.run_by(config.command)
         stack.enter_context(logins.tidied(agent))
@@ -50,7 +50,7 @@ class Session:
         self._until_tested = stack.enter_context(ExitStack())
         self._until_started = stack.enter_context(ExitStack())
         hosts = tuple(map(Host.parse, config.hosts))
-        self._proxy = Proxy(hosts, _outside(config), environment.timing().request)
+        self._proxy = SandboxProxy(hosts, _outside(config), environment.timing().request)
 
         # Linux gives the sandbox its own files and network, so the scratch home can stand where the real one does.
         # macOS can only allow and deny, so there it is a real folder, and the proxy has a real port.
@@ -69,25 +69,25 @@ class Session:
         stack.push_async_callback(self._proxy.close)  # after its listener, so that it stops before that is closed
 
         folders = dict.fromkeys(str(path if path.is_dir() else path.parent) for path in found.shares)
-        furnishing = logins.furnish(agent, home, list(folders))
+        setup = logins.set_up(agent, home, list(folders))
         decided = policy.decide(
             policy.Needs(
                 home=home,
                 scratch=tuple(scratch),
                 readable=(*found.readable, decoys.share_in(self.folder)),
                 private=tuple(found.private),
-                login=furnishing.login,
+                login=setup.login,
                 links=found.links,
                 hosts=hosts,
                 proxy_port=proxy_port,
-                variables={**found.variables, **furnishing.variables},
+                variables={**found.variables, **setup.variables},
             )
         )
         self._plan = {
             "decoys": self._until_tested.enter_context(decoys.laid_in(self.folder)),
-            "folders": [str(policy.temporary_folder(home)), *furnishing.folders],
-            "files": furnishing.files,
-            "links": {**_links_to_real_home(home, decided), **furnishing.links},
+            "folders": [str(policy.temporary_folder(home)), *setup.folders],
+            "files": setup.files,
+            "links": {**_links_to_real_home(home, decided), **setup.links},
             "folder": str(found.folder or home),
             "listen": listen,
             "command": ["/bin/sh", "-c", command, "sh", *folders],
@@ -98,7 +98,7 @@ class Session:
         self._until_tested.enter_context(self._ours)
         self.descriptors = [self._until_started.enter_context(theirs).fileno()]
         options = seatbelt.arguments(decided) if machine.ON_MACOS else bubblewrap.arguments(decided, self._filter())
-        self.command = [program, *options, str(survey.python()), "-ISB", "-c", _LAUNCHER, str(theirs.fileno())]
+        self.command = [program, *options, str(discovery.python()), "-ISB", "-c", _LAUNCHER, str(theirs.fileno())]
 
     async def passes_self_test(self) -> bool:
         """False if the sandbox never started, and has said why on standard error. Raises Unconfinable if it leaks."""
@@ -143,7 +143,7 @@ class Session:
 @asynccontextmanager
 async def prepared(config: Config, command: str) -> AsyncIterator[Session]:
     """Raises Failure if something that the config names is missing, and Unconfinable if the sandbox is."""
-    found = await asyncio.to_thread(survey.take, config, command)  # a version manager or a disk can be slow
+    found = await asyncio.to_thread(discovery.discover, config, command)  # a version manager or a disk can be slow
     async with AsyncExitStack() as stack:
         yield Session(config, command, found, stack)
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Final
 import httpx
 import typer
 
-from mockdiscord.demo import story
+from mockdiscord.demo import walkthrough
 from mockdiscord.demo.processes import DemoFailure
 from mockdiscord.demo.stage import set_stage
 from mockdiscord.demo.terminal import inert, say
@@ -63,8 +63,8 @@ def demo(
     async def play() -> int:
         async with set_stage(handler) as stage:
             if auto:
-                return 0 if await story.play_alone(stage, question) else 1
-            await story.play_along(stage, question, browser=not no_browser)
+                return 0 if await walkthrough.play_alone(stage, question) else 1
+            await walkthrough.play_along(stage, question, browser=not no_browser)
             return 0
 
     raise typer.Exit(asyncio.run(_until_signalled(play())))

@@ -7,7 +7,7 @@ from msgspec import Struct
 from parley_shared.outcomes import Cause, DraftFailure
 
 
-class Stage(StrEnum):
+class ResumePoint(StrEnum):
     """How far an ask had got, as its row says. A card counts only once all of it has arrived."""
 
     OFFERING = "offering"

@@ -36,7 +36,7 @@ from msgspec.structs import replace
 from parley_relay.asks import effects as do
 from parley_relay.asks import events as on
 from parley_relay.asks.effects import Effect, Ending, Note
-from parley_relay.asks.events import Record, Stage
+from parley_relay.asks.events import Record, ResumePoint
 from parley_shared.outcomes import HANDLER_FAILED_REASON, Cause
 
 
@@ -244,7 +244,7 @@ def _fail_draft(ask: Ask, event: on.DraftFailed) -> Step:
 
 def _time_out(ask: Ask, _: on.DeadlinePassed) -> Step:
     """Only an owner who has pressed Run, and is waiting for gate 2, gets a DM."""
-    awaited = _STAGES[ask.state] is Stage.RUNNING
+    awaited = _STAGES[ask.state] is ResumePoint.RUNNING
     return _end(ask, Ending(Cause.TIMEOUT), *([do.TellOwner(Cause.TIMEOUT)] if awaited else []))
 
 
@@ -310,15 +310,15 @@ def resumption(kept: Record, ending: Cause | None) -> on.Event:
         return on.ResumedApproved(kept)
     if ending:
         return on.Recalled(ending, kept.gave_reason)
-    return _RESUMPTIONS[Stage(kept.stage)](kept) if kept.stage else on.Interrupted()
+    return _RESUMPTIONS[ResumePoint(kept.stage)](kept) if kept.stage else on.Interrupted()
 
 
 def _resume(ask: Ask, event: on.Resumed) -> Step:
     kept = event.record
     after = replace(ask, card=kept.card, question_digest=kept.question_digest, draft_digest=kept.draft_digest)
-    if kept.stage != Stage.OFFERING:  # until then, whichever responder accepts next decides what gate 1 says
+    if kept.stage != ResumePoint.OFFERING:  # until then, whichever responder accepts next decides what gate 1 says
         after = replace(after, responder=kept.responder, confined=kept.confined)
-    return after, [do.ResumeCards(sending=kept.stage in (Stage.OFFERING, Stage.RUNNING))]
+    return after, [do.ResumeCards(sending=kept.stage in (ResumePoint.OFFERING, ResumePoint.RUNNING))]
 
 
 def _start_over(ask: Ask, _: on.Interrupted) -> Step:
@@ -508,16 +508,16 @@ TABLE: Final[dict[State, Rules]] = {
 OPEN: Final = frozenset(state for state, rules in TABLE.items() if on.DeadlinePassed in rules)
 
 _STAGES: Final = {
-    **dict.fromkeys((State.NEW, State.RESUMED_OFFERING, State.OFFERING), Stage.OFFERING),
-    **dict.fromkeys((State.SENDING_QUESTION, State.SENDING_OUTDATED), Stage.OFFERING),
-    **dict.fromkeys((State.GATE_1, State.RESUMED_GATE_1), Stage.GATE_1),
-    **dict.fromkeys((State.RUNNING, State.RESUMED_RUNNING, State.SENDING_DRAFT), Stage.RUNNING),
-    **dict.fromkeys((State.GATE_2, State.RESUMED_GATE_2, State.FETCHING_GATE_2), Stage.GATE_2),
-    **dict.fromkeys((State.RESUMED_APPROVED, State.FETCHING_APPROVED, State.ENDED, State.FORGOTTEN), Stage.ENDED),
+    **dict.fromkeys((State.NEW, State.RESUMED_OFFERING, State.OFFERING), ResumePoint.OFFERING),
+    **dict.fromkeys((State.SENDING_QUESTION, State.SENDING_OUTDATED), ResumePoint.OFFERING),
+    **dict.fromkeys((State.GATE_1, State.RESUMED_GATE_1), ResumePoint.GATE_1),
+    **dict.fromkeys((State.RUNNING, State.RESUMED_RUNNING, State.SENDING_DRAFT), ResumePoint.RUNNING),
+    **dict.fromkeys((State.GATE_2, State.RESUMED_GATE_2, State.FETCHING_GATE_2), ResumePoint.GATE_2),
+    **dict.fromkeys((State.RESUMED_APPROVED, State.FETCHING_APPROVED, State.ENDED, State.FORGOTTEN), ResumePoint.ENDED),
 }
-_RESUMPTIONS: Final[dict[Stage, type[on.Resumed]]] = {
-    Stage.OFFERING: on.ResumedOffering,
-    Stage.GATE_1: on.ResumedAtGate1,
-    Stage.RUNNING: on.ResumedRunning,
-    Stage.GATE_2: on.ResumedAtGate2,
+_RESUMPTIONS: Final[dict[ResumePoint, type[on.Resumed]]] = {
+    ResumePoint.OFFERING: on.ResumedOffering,
+    ResumePoint.GATE_1: on.ResumedAtGate1,
+    ResumePoint.RUNNING: on.ResumedRunning,
+    ResumePoint.GATE_2: on.ResumedAtGate2,
 }

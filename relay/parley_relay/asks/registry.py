@@ -15,7 +15,7 @@ from parley_relay.asks import machine, requests
 from parley_relay.asks.driver import Driver
 from parley_relay.asks.owner_cards import new_card_nonce
 from parley_relay.bus import BusDown, NoAnswer, NoListener
-from parley_relay.bus import messages as bus
+from parley_relay.bus.messages import AnyReply, AnyRequest, HowSteady, Sever, ToAsk
 from parley_relay.errors import OverLimit, Unavailable
 from parley_relay.lease import Lease, node_address
 from parley_relay.services import Services
@@ -46,7 +46,7 @@ class Registry:
         """Begins a new ask. Does nothing if another connection has just begun the same one."""
         if self._holds(key):
             return
-        row = AskRow(key, asker.id, owner.id, deadline, self._lease.node, stage=on.Stage.OFFERING.value)
+        row = AskRow(key, asker.id, owner.id, deadline, self._lease.node, stage=on.ResumePoint.OFFERING.value)
         row = replace(row, next_card=new_card_nonce(), question_digest=question_digest)
         self._check_room_for(row)
         with self._arrival(key):
@@ -58,7 +58,7 @@ class Registry:
                 if key not in self._drivers:
                     self._uncount(row)
 
-    async def send(self, request: bus.ToAsk[R], timeout: float) -> R:
+    async def send(self, request: ToAsk[R], timeout: float) -> R:
         """Reaches the ask wherever it is, taking it over if its node has gone.
 
         Raises NoAnswer while its node is silent but may yet be alive.
@@ -71,9 +71,9 @@ class Registry:
                 await self._take_over(row.key)
             if row.key not in self._drivers and row.node:
                 return await self._services.bus.call(node_address(row.node), request, timeout)
-        return cast(R, await self.serve(cast(bus.AnyRequest, request)))
+        return cast(R, await self.serve(cast(AnyRequest, request)))
 
-    async def insist(self, request: bus.ToAsk[R], timeout: float) -> R:
+    async def insist(self, request: ToAsk[R], timeout: float) -> R:
         """As `send`, but waits out a takeover, or a fault of the bus, for the grace period."""
         timing, steadiness = self._services.timing, self._services.steadiness
         give_up_at = time.monotonic() + timing.absence
@@ -86,10 +86,10 @@ class Registry:
                     raise
             await asyncio.sleep(timing.retry)
 
-    async def serve(self, request: bus.AnyRequest) -> bus.AnyReply:
-        if isinstance(request, bus.HowSteady):
+    async def serve(self, request: AnyRequest) -> AnyReply:
+        if isinstance(request, HowSteady):
             return self._services.steadiness.here()
-        if isinstance(request, bus.ToAsk) and (driver := self._drivers.get(request.key)):
+        if isinstance(request, ToAsk) and (driver := self._drivers.get(request.key)):
             return await requests.serve(driver, request)
         raise NoListener
 
@@ -98,7 +98,7 @@ class Registry:
 
         async def tell(row: AskRow) -> None:
             with suppress(UnknownAsk, NoAnswer, Unavailable):
-                await self.send(bus.Sever(row.key), self._services.timing.acknowledge)
+                await self.send(Sever(row.key), self._services.timing.acknowledge)
 
         await asyncio.gather(*map(tell, rows))
 

@@ -10,7 +10,21 @@ from parley_relay.asks import events as on
 from parley_relay.asks.driver import Driver
 from parley_relay.asks.machine import Ask, State, is_same_question, may_decide
 from parley_relay.bus import NoListener
-from parley_relay.bus import messages as bus
+from parley_relay.bus.messages import (
+    AnyReply,
+    AnyRequest,
+    AskForReason,
+    Cancel,
+    CardClosed,
+    Collect,
+    Pressed,
+    PressResult,
+    Replied,
+    Sever,
+    Unmoved,
+    View,
+    Watch,
+)
 from parley_relay.discord import wording
 from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Action
@@ -28,28 +42,28 @@ _STAGES: Final = {
 _REASON_LOST: Final = "There was a reason, but it was lost before it reached you: the relay keeps none."
 
 
-async def serve(driver: Driver, request: bus.AnyRequest) -> bus.AnyReply:
+async def serve(driver: Driver, request: AnyRequest) -> AnyReply:
     """Raises NoListener if the ask turns out to have moved, so that the caller looks for it again."""
-    reply: bus.AnyReply = None
+    reply: AnyReply = None
     match request:
-        case bus.Watch():
+        case Watch():
             reply = await _watch(driver, request)
-        case bus.Pressed(_, press):
+        case Pressed(_, press):
             reply = await _press(driver, press)
-        case bus.Replied(_, message, blanked):
+        case Replied(_, message, blanked):
             driver.cards.replied(message, blanked=blanked)
-        case bus.Cancel():
+        case Cancel():
             await driver.post(on.Cancelled())
-        case bus.Collect():
+        case Collect():
             await driver.post(on.Collected())
-        case bus.Sever():
+        case Sever():
             await driver.post(on.Severed())
     if driver.ask.state is State.LOST:
         raise NoListener
     return reply
 
 
-async def _watch(driver: Driver, request: bus.Watch) -> bus.View:
+async def _watch(driver: Driver, request: Watch) -> View:
     watch, seen = driver.watch, request.seen
     await driver.post(on.Submitted(request.question, request.secret))
     if not is_same_question(driver.ask, request.question, request.secret):
@@ -80,10 +94,10 @@ def _stage(ask: Ask, seen: str | None) -> str:
     return _STAGES.get(ask.state, wire.Stage.OFFERING).value
 
 
-async def _press(driver: Driver, press: Press) -> bus.Verdict | None:
+async def _press(driver: Driver, press: Press) -> PressResult | None:
     by, card = press.person.id, press.card.nonce
     if by != driver.ask.owner:
-        return bus.Unmoved(wording.NOT_YOURS)
+        return Unmoved(wording.NOT_YOURS)
     if not driver.cards.knows(card):
         await driver.check_ownership()  # it may be a live card of the node that took this ask over
         return None
@@ -105,9 +119,9 @@ async def _press(driver: Driver, press: Press) -> bus.Verdict | None:
         await driver.caught_up()
 
     if line := driver.cards.line_of(card):
-        return bus.CardClosed(line, by_ask=True)
+        return CardClosed(line, by_ask=True)
     if driver.ask.state is State.PAUSED:
         raise NoListener  # another node is about to have it
     if press.action is Action.EXPLAIN and may_decide(driver.ask, by, card):
-        return bus.AskForReason()
-    return bus.Unmoved(wording.NOT_RECORDED)
+        return AskForReason()
+    return Unmoved(wording.NOT_RECORDED)

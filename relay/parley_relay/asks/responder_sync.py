@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from parley_relay.asks import events as on
 from parley_relay.bus import BusDown, NoAnswer, NoListener
-from parley_relay.bus import messages as bus
+from parley_relay.bus.messages import JobState, Release, Superseded, Sync, WhoIsThere
 from parley_relay.errors import Unavailable
 from parley_relay.rooms import room_address
 from parley_relay.services import Services
@@ -25,7 +25,7 @@ class ResponderSync:
         self._services = services
         self._report = report
         self._room = room_address(row.recipient)
-        self._wanted = bus.Sync(row.key, row.attempt, asker, "", row.deadline, None, None)
+        self._wanted = Sync(row.key, row.attempt, asker, "", row.deadline, None, None)
         self._due = time.monotonic() + row.deadline - time.time()  # unmoved if the system's clock is set
         self._accepted: on.Accepted | None = None
         self._is_first_offer = False
@@ -58,14 +58,14 @@ class ResponderSync:
             self._syncing.cancel()
             self._syncing = None
 
-    def _want(self, wanted: bus.Sync) -> None:
+    def _want(self, wanted: Sync) -> None:
         if self._syncing:
             self._syncing.cancel()
         self._wanted = wanted
         self._syncing = self._services.background.spawn(self._keep_in_sync())
 
     async def _keep_in_sync(self) -> None:
-        while isinstance(state := await self._sync(), bus.JobState):
+        while isinstance(state := await self._sync(), JobState):
             accepted = on.Accepted(state.responder, state.confined)
             if accepted != self._accepted and not self._wanted.fetch_from:
                 self._accepted = accepted
@@ -78,7 +78,7 @@ class ResponderSync:
                 self._report(on.Waiting(state.waiting))
         self._report(state)
 
-    async def _sync(self) -> bus.JobState | on.Event:
+    async def _sync(self) -> JobState | on.Event:
         """Tries until a responder answers, or gives the event that says why none will."""
         timing = self._services.timing
         while True:
@@ -96,7 +96,7 @@ class ResponderSync:
                 await asyncio.sleep(timing.retry)
             else:
                 self._is_first_offer, self._silent_since = False, None
-                return on.Lost() if isinstance(state, bus.Superseded) else state
+                return on.Lost() if isinstance(state, Superseded) else state
 
     async def _judge(self, error: NoAnswer | Unavailable, silent_for: float) -> on.Event | None:
         """Whose fault the silence is, or None if it is too soon to say."""
@@ -113,7 +113,7 @@ class ResponderSync:
 
     async def _fault_of_rooms_node(self) -> Unavailable | None:
         try:
-            await self._services.bus.call(self._room, bus.WhoIsThere(), self._services.timing.acknowledge)
+            await self._services.bus.call(self._room, WhoIsThere(), self._services.timing.acknowledge)
         except NoListener:
             pass
         except (NoAnswer, BusDown):
@@ -122,7 +122,7 @@ class ResponderSync:
 
     async def _release(self, cause: Cause | None) -> None:
         """A responder that is away misses this, and is told when it returns."""
-        timing, request = self._services.timing, bus.Release(self._wanted.key, self._wanted.attempt, cause)
+        timing, request = self._services.timing, Release(self._wanted.key, self._wanted.attempt, cause)
         with suppress(TimeoutError):
             async with asyncio.timeout(timing.grace):
                 while True:

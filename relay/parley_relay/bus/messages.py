@@ -58,7 +58,7 @@ class Unmoved(Message, frozen=True):
     why: str
 
 
-Verdict = CardClosed | AskForReason | Unmoved
+PressResult = CardClosed | AskForReason | Unmoved
 View = wire.Progress | wire.Ended
 
 
@@ -140,7 +140,7 @@ class Sever(ToAsk[None], frozen=True):
     """The two are no longer contacts."""
 
 
-class Pressed(ToAsk[Verdict | None], frozen=True):
+class Pressed(ToAsk[PressResult | None], frozen=True):
     """A button press. The reply is None if the ask knows no such card."""
 
     press: Press
@@ -156,4 +156,4 @@ class Replied(ToAsk[None], frozen=True):
 AnyRequest = (
     WhoIsThere | Claim | Dismiss | Sync | Release | HowSteady | Watch | Cancel | Collect | Sever | Pressed | Replied
 )
-AnyReply = Holder | JobState | Superseded | Verdict | View | float | None
+AnyReply = Holder | JobState | Superseded | PressResult | View | float | None

@@ -11,12 +11,12 @@ from msgspec import Struct
 
 from parley_relay.background import Background
 from parley_relay.discord import messages
-from parley_relay.discord.allowance import TICKS, Allowance
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Snowflake
 from parley_relay.discord.messages import Json
 from parley_relay.discord.queue import NOTICES, URGENT, QueueFull, Queues
 from parley_relay.discord.rest import Rest
+from parley_relay.discord.time_budget import TICKS, TimeBudget
 from parley_relay.errors import StorageFailed
 from parley_relay.rates import RecentUses
 from parley_relay.store.accounts import Account, AccountStore
@@ -130,8 +130,8 @@ class Messenger:
         """
         async for _ in self._retries(_NONCE_SECONDS):
             try:
-                with Allowance(self._timing.delivery) as allowance:
-                    return await self._send_now(to, messages.plain(line, silent=True), nonce, allowance)
+                with TimeBudget(self._timing.delivery) as budget:
+                    return await self._send_now(to, messages.plain(line, silent=True), nonce, budget)
             except DiscordError as error:
                 if error.final:
                     break
@@ -165,15 +165,15 @@ class Messenger:
         if sent := await turn.stray(line):
             await self.blank(sent.channel_id, sent.id, line)
 
-    async def _send_now(self, to: Account, message: Json, nonce: str, allowance: Allowance) -> Sent:
+    async def _send_now(self, to: Account, message: Json, nonce: str, budget: TimeBudget) -> Sent:
         body = message | {"nonce": nonce, "enforce_nonce": True}
         if to.dm_channel:
             try:
-                return await self._post(to.dm_channel, body, allowance)
+                return await self._post(to.dm_channel, body, budget)
             except DiscordError as error:
                 if error.code not in _NOT_OUR_CHANNEL:  # as after moving the relay to another bot
                     raise
-        return await self._post(await self._open_channel(to, allowance), body, allowance)
+        return await self._post(await self._open_channel(to, budget), body, budget)
 
     async def _retries(self, seconds: float) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
@@ -183,18 +183,18 @@ class Messenger:
             await asyncio.sleep(pause)
             pause = min(2 * pause, 2 * self._timing.grace)
 
-    async def _post(self, channel: str, body: Json, allowance: Allowance) -> Sent:
+    async def _post(self, channel: str, body: Json, budget: TimeBudget) -> Sent:
         route = "POST /channels/{channel}/messages"
-        return await self._rest.request_with(allowance, route, Sent, body, channel=channel)
+        return await self._rest.request_with(budget, route, Sent, body, channel=channel)
 
-    async def _open_channel(self, to: Account, allowance: Allowance) -> str:
+    async def _open_channel(self, to: Account, budget: TimeBudget) -> str:
         body = {"recipient_id": to.id}
         try:
-            channel = await self._rest.request_with(allowance, "POST /users/@me/channels", _Channel, body)
+            channel = await self._rest.request_with(budget, "POST /users/@me/channels", _Channel, body)
         except DiscordError as error:
             raise DiscordError(error.status, error.code) from None  # whatever happened, no message was sent
         with suppress(StorageFailed, TimeoutError):  # only a cache
-            await allowance.queue(lambda: self._accounts.set_dm_channel(to.id, channel.id))
+            await budget.queue(lambda: self._accounts.set_dm_channel(to.id, channel.id))
         return channel.id
 
 
@@ -232,13 +232,13 @@ class Turn:
 
         async def deliver(message: Json, nonce: str) -> Sent | DiscordError:
             try:
-                with allowance:
-                    return await self._messenger._send_now(self._to, message, nonce, allowance)
+                with budget:
+                    return await self._messenger._send_now(self._to, message, nonce, budget)
             except DiscordError as error:
                 return error
 
         nonce = nonce or new_nonce()
-        allowance = Allowance(self._messenger._timing.delivery, overdue, self.report_waiting)
+        budget = TimeBudget(self._messenger._timing.delivery, overdue, self.report_waiting)
         # In a task of its own, because only the response says which message to blank.
         sending = self._messenger._background.spawn(
             deliver(messages.silenced(message) if self.quiet else message, nonce)
@@ -247,10 +247,10 @@ class Turn:
         try:
             result = await asyncio.shield(sending)
         except asyncio.CancelledError:
-            allowance.withdraw()
+            budget.withdraw()
             raise
         finally:
-            self.may_have_notified |= allowance.attempted
+            self.may_have_notified |= budget.attempted
         if isinstance(result, DiscordError):
             raise result
         self._unsettled = None

@@ -5,7 +5,7 @@ Buckets' sizes are unpublished, so they are learned from each response. Requests
 which lets each see what the one before it was told.
 
 Waiting for a limit that the relay's own requests used up is the relay's queue, and costs a request none of its
-allowance. Waiting because Discord refused a request for any other reason is Discord's time.
+budget. Waiting because Discord refused a request for any other reason is Discord's time.
 """
 
 import asyncio
@@ -17,8 +17,8 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct, field
 
-from parley_relay.discord.allowance import Allowance
 from parley_relay.discord.http import Response
+from parley_relay.discord.time_budget import TimeBudget
 
 _CONCURRENCY: Final = 16
 _WINDOW: Final = 1.05  # a second, and a margin for requests that bunch up on the way
@@ -56,10 +56,10 @@ class Pacer:
         self._empty: dict[tuple[str, str], _Hold] = {}
 
     @asynccontextmanager
-    async def turn(self, route: str, channel: str, allowance: Allowance) -> AsyncIterator[None]:
-        """Waits until a request may go. Raises TimeoutError as soon as that cannot be within its allowance."""
+    async def turn(self, route: str, channel: str, budget: TimeBudget) -> AsyncIterator[None]:
+        """Waits until a request may go. Raises TimeoutError as soon as that cannot be within its budget."""
         if lock := self._turns.get((route, channel)):  # it is there only while a request holds or awaits it
-            await allowance.queue(lock.acquire)
+            await budget.queue(lock.acquire)
         else:
             lock = self._turns[route, channel] = asyncio.Lock()
             await lock.acquire()
@@ -71,16 +71,16 @@ class Pacer:
 
         try:
             if hold := self._empty.get(self._bucket(route, channel)):
-                await _wait_out(hold, allowance)
-            await _wait_out(self._pause, allowance)
+                await _wait_out(hold, budget)
+            await _wait_out(self._pause, budget)
             if self._in_flight.locked():
-                await allowance.queue(self._in_flight.acquire, provided=self._is_moving)
+                await budget.queue(self._in_flight.acquire, provided=self._is_moving)
             else:
                 await self._in_flight.acquire()
             try:
-                await _wait_out(self._pause, allowance)  # one may have begun meanwhile
-                await _wait_out(_Hold(self._next_slot()), allowance)
-                allowance.check()
+                await _wait_out(self._pause, budget)  # one may have begun meanwhile
+                await _wait_out(_Hold(self._next_slot()), budget)
+                budget.check()
                 overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, pass_on)
                 try:
                     yield
@@ -91,7 +91,7 @@ class Pacer:
         finally:
             pass_on()
 
-    def learn(self, route: str, channel: str, response: Response, allowance: Allowance) -> None:
+    def learn(self, route: str, channel: str, response: Response, budget: TimeBudget) -> None:
         headers, now = response.headers, asyncio.get_running_loop().time()
         if bucket := headers.get("x-ratelimit-bucket"):
             self._bucket_of[route] = bucket
@@ -101,7 +101,7 @@ class Pacer:
         if response.status == 429:
             wait, everywhere = _told_to_wait(response)
             wait = max(wait, _SHORTEST_RETRY)
-            ours = (used_up or "x-ratelimit-global" in headers) and self._excuse_collision(allowance)
+            ours = (used_up or "x-ratelimit-global" in headers) and self._excuse_collision(budget)
         elif used_up:
             wait, everywhere, ours = _seconds(headers.get("x-ratelimit-reset-after")), False, True
         else:
@@ -118,13 +118,13 @@ class Pacer:
         """Holds back every request, because Discord refuses them."""
         self._pause = max(self._pause, _Hold(asyncio.get_running_loop().time() + seconds, ours=False))
 
-    def _excuse_collision(self, allowance: Allowance) -> bool:
+    def _excuse_collision(self, budget: TimeBudget) -> bool:
         """A limit was used up by requests that this process did not see: another node's, or those of its last run.
 
         That is believed only so many times, so that a Discord which says it for ever is seen to be refusing.
         """
-        allowance.collisions += 1
-        return allowance.collisions <= 1 + _COLLISIONS_PER_PEER * (self.nodes - 1)
+        budget.collisions += 1
+        return budget.collisions <= 1 + _COLLISIONS_PER_PEER * (self.nodes - 1)
 
     def _is_moving(self) -> bool:
         return asyncio.get_running_loop().time() - self._last_accepted < _STALL
@@ -146,14 +146,14 @@ class Pacer:
         return slot
 
 
-async def _wait_out(hold: _Hold, allowance: Allowance) -> None:
+async def _wait_out(hold: _Hold, budget: TimeBudget) -> None:
     wait = hold.until - asyncio.get_running_loop().time()
     if wait <= 0:
         return
     if hold.ours:
-        await allowance.queue(lambda: asyncio.sleep(wait))
+        await budget.queue(lambda: asyncio.sleep(wait))
     else:
-        await allowance.sleep(wait)
+        await budget.sleep(wait)
 
 
 def _told_to_wait(response: Response) -> tuple[float, bool]:

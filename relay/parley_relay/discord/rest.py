@@ -6,10 +6,10 @@ from typing import Final, TypeVar
 import msgspec
 
 from parley_relay import metrics
-from parley_relay.discord.allowance import Allowance
 from parley_relay.discord.http import DiscordError, Http, Response
 from parley_relay.discord.messages import Json
 from parley_relay.discord.pacing import Pacer
+from parley_relay.discord.time_budget import TimeBudget
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -29,17 +29,17 @@ class Rest:
 
     async def request(self, route: str, into: type[T], body: Json | None = None, *, within: float, **ids: str) -> T:
         """Calls a route such as `POST /channels/{channel}/messages`, giving Discord `within` seconds for it."""
-        with Allowance(within) as allowance:
-            return await self.request_with(allowance, route, into, body, **ids)
+        with TimeBudget(within) as budget:
+            return await self.request_with(budget, route, into, body, **ids)
 
-    async def request_with(self, allowance: Allowance, route: str, into: type[T], body: Json | None, **ids: str) -> T:
-        """Raises DiscordError. No attempt begins once the allowance has ended, but one that has left is awaited."""
+    async def request_with(self, budget: TimeBudget, route: str, into: type[T], body: Json | None, **ids: str) -> T:
+        """Raises DiscordError. No attempt begins once the budget has ended, but one that has left is awaited."""
         failure, uncertain, attempts, pause = DiscordError(), False, 0, 0.0
         while attempts < _ATTEMPTS:
             try:
                 if pause:
-                    await allowance.sleep(pause)
-                return (await self._attempt(route, ids, body, allowance)).parse(into)
+                    await budget.sleep(pause)
+                return (await self._attempt(route, ids, body, budget)).parse(into)
             except TimeoutError:
                 break
             except DiscordError as error:
@@ -52,23 +52,23 @@ class Rest:
             else:
                 pause = _FIRST_BACKOFF * 2**attempts
                 attempts += 1
-        if not allowance.withdrawn:
+        if not budget.withdrawn:
             log.warning("discord request failed", extra={"route": route, "why": str(failure)})
         raise DiscordError(failure.status, failure.code, uncertain=uncertain, why=str(failure))
 
-    async def _attempt(self, route: str, ids: dict[str, str], body: Json | None, allowance: Allowance) -> Response:
+    async def _attempt(self, route: str, ids: dict[str, str], body: Json | None, budget: TimeBudget) -> Response:
         method, path = route.format_map(ids).split()
         channel = ids.get("channel", "")
         content = None if body is None else msgspec.json.encode(body)
-        async with self._pacer.turn(route, channel, allowance):
-            allowance.attempted = True
+        async with self._pacer.turn(route, channel, budget):
+            budget.attempted = True
             try:
                 response = await self._http.request(method, path, self._headers, content)
             except DiscordError:
                 metrics.DISCORD_REQUESTS.labels(route, "none").inc()
                 raise
             metrics.DISCORD_REQUESTS.labels(route, response.status).inc()
-            self._pacer.learn(route, channel, response, allowance)
+            self._pacer.learn(route, channel, response, budget)
         if response.status == 401:
             log.error("discord rejected DISCORD_BOT_TOKEN")
             self._pacer.pause(_BAD_TOKEN_PAUSE)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from parley_relay import metrics
 from parley_relay.bus import BusDown, NoAnswer
 from parley_relay.bus.messages import Claim, Holder, WhoIsThere
-from parley_relay.link import HangUp, Link
+from parley_relay.client_socket import ClientSocket, HangUp
 from parley_relay.rooms import room_address
 from parley_relay.rooms.room import Room
 from parley_relay.services import Services
@@ -16,7 +16,7 @@ from parley_relay.store.accounts import Account
 from parley_shared import wire
 
 
-async def host_responder(services: Services, link: Link, account: Account, token_hash: str) -> None:
+async def host_responder(services: Services, link: ClientSocket, account: Account, token_hash: str) -> None:
     """Runs one `/v1/listen` connection to its end."""
     hello = await link.opening(wire.FROM_RESPONDER, wire.Hello, services.timing.request)
     address = room_address(account.id)
@@ -81,7 +81,7 @@ async def _tell_other_nodes(services: Services, address: str, room: Room) -> Non
         return
 
 
-async def _drop_ended(services: Services, link: Link, account: Account, holding: tuple[str, ...]) -> None:
+async def _drop_ended(services: Services, link: ClientSocket, account: Account, holding: tuple[str, ...]) -> None:
     """Stops the handlers of asks that ended while the responder was away."""
     if holding:
         for key in set(holding) - await services.store.asks.needing_responder(account.id):

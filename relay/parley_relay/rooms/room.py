@@ -10,8 +10,19 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from parley_relay.bus import NoAnswer, NoListener
-from parley_relay.bus import messages as bus
-from parley_relay.link import LOGGED_OUT, HangUp, Link
+from parley_relay.bus.messages import (
+    AnyReply,
+    AnyRequest,
+    Claim,
+    Dismiss,
+    Holder,
+    JobState,
+    Release,
+    Superseded,
+    Sync,
+    WhoIsThere,
+)
+from parley_relay.client_socket import LOGGED_OUT, ClientSocket, HangUp
 from parley_relay.services import Services
 from parley_shared import wire
 from parley_shared.outcomes import DraftFailure
@@ -20,7 +31,7 @@ from parley_shared.outcomes import DraftFailure
 class _Job:
     """What has been said about one ask on this connection."""
 
-    def __init__(self, wanted: bus.Sync, expiry: asyncio.TimerHandle) -> None:
+    def __init__(self, wanted: Sync, expiry: asyncio.TimerHandle) -> None:
         self.attempt = wanted.attempt
         self.question = wanted.question
         self.expiry = expiry
@@ -42,7 +53,7 @@ class Room:
     __slots__ = ("_hello", "_jobs", "_link", "_released", "_services", "_token_hash", "holder", "is_open")
 
     def __init__(
-        self, services: Services, link: Link, token_hash: str, holder: bus.Holder, hello: wire.Hello | None = None
+        self, services: Services, link: ClientSocket, token_hash: str, holder: Holder, hello: wire.Hello | None = None
     ) -> None:
         self._services = services
         self._hello = hello or wire.Hello(wire.VERSION, holder.responder, displace=False)
@@ -58,23 +69,23 @@ class Room:
         while self.is_open:
             self._take(await self._link.receive(wire.FROM_RESPONDER))
 
-    async def serve(self, request: bus.AnyRequest) -> bus.AnyReply:
+    async def serve(self, request: AnyRequest) -> AnyReply:
         if not self.is_open:
             raise NoListener
         match request:
-            case bus.WhoIsThere():
+            case WhoIsThere():
                 return self.holder
-            case bus.Claim(claimant):
+            case Claim(claimant):
                 return await self.contest(claimant)
-            case bus.Sync():
+            case Sync():
                 return await self._sync(request)
-            case bus.Release(key, attempt) if key not in self._jobs or self._jobs[key].attempt <= attempt:
+            case Release(key, attempt) if key not in self._jobs or self._jobs[key].attempt <= attempt:
                 await self._release(key, attempt, request.cause)
-            case bus.Dismiss(token_hash) if token_hash in (None, self._token_hash):
+            case Dismiss(token_hash) if token_hash in (None, self._token_hash):
                 await self._log_out()
         return None
 
-    async def contest(self, rival: bus.Holder) -> bus.Holder:
+    async def contest(self, rival: Holder) -> Holder:
         """Gives way to a rival of higher rank, and returns whoever stays."""
         if rival.rank <= self.holder.rank:
             return self.holder
@@ -97,7 +108,7 @@ class Room:
             job.result = frame
         job.wake()
 
-    async def _sync(self, wanted: bus.Sync) -> bus.JobState | bus.Superseded:
+    async def _sync(self, wanted: Sync) -> JobState | Superseded:
         timing, me = self._services.timing, self.holder.responder
         # A logout whose Dismiss was lost still gets no new question.
         if wanted.key not in self._jobs and not await self._services.store.accounts.by_token(self._token_hash):
@@ -107,9 +118,9 @@ class Room:
 
         job = self._jobs.get(wanted.key)
         if (job and job.attempt > wanted.attempt) or self._released.get(wanted.key, 0) >= wanted.attempt:
-            return bus.Superseded()
+            return Superseded()
         if wanted.fetch_from:
-            return bus.JobState(me, await self._fetch(wanted, job))
+            return JobState(me, await self._fetch(wanted, job))
         if not job or (job.attempt, job.question) != (wanted.attempt, wanted.question):
             job = await self._offer(wanted)
         await self._wait(wanted.key, job, lambda: job.accepted, timing.acknowledge)
@@ -122,9 +133,9 @@ class Room:
             await self._link.send(wire.Run(wanted.key))
         if wanted.known == me:
             await self._wait(wanted.key, job, lambda: job.result or job.waiting != wanted.known_waiting, timing.poll)
-        return bus.JobState(me, job.result, job.confined, job.waiting)
+        return JobState(me, job.result, job.confined, job.waiting)
 
-    async def _fetch(self, wanted: bus.Sync, job: _Job | None) -> wire.Draft | wire.Failed:
+    async def _fetch(self, wanted: Sync, job: _Job | None) -> wire.Draft | wire.Failed:
         """Gets back a draft that has been made already, by a way that cannot start a handler."""
         key, gone = wanted.key, wire.Failed(wanted.key, DraftFailure.INTERRUPTED)
         if wanted.fetch_from != self.holder.responder:
@@ -147,12 +158,12 @@ class Room:
             raise NoAnswer
         return job.result
 
-    async def _offer(self, wanted: bus.Sync) -> _Job:
+    async def _offer(self, wanted: Sync) -> _Job:
         job = self._track(wanted)
         await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, wanted.deadline - time.time()))
         return job
 
-    def _track(self, wanted: bus.Sync) -> _Job:
+    def _track(self, wanted: Sync) -> _Job:
         """The job expires by itself, in case its ask never gets to release it."""
         self._discard(wanted.key)
         lifetime = max(0, wanted.deadline - time.time()) + self._services.timing.acknowledge

@@ -12,7 +12,7 @@ DISK_FULL: Final = "The disk that holds its database is full. Free some space."
 READ_ONLY: Final = "Its database is read-only. Check the disk, and the relay's permission to write."
 
 
-class Claim(Protocol):
+class DatabaseClaim(Protocol):
     """A running relay's hold on its database."""
 
     async def keep(self) -> None:
@@ -33,7 +33,7 @@ class Database(Protocol):
     def check_space(self) -> None:
         """Fails if the disk is known to be full, even though a small write may still fit."""
 
-    def claim(self, *, alone: bool, expiry: float) -> AbstractAsyncContextManager[Claim]:
+    def claim(self, *, alone: bool, expiry: float) -> AbstractAsyncContextManager[DatabaseClaim]:
         """Raises StartupError if a lone relay would share the database with any other relay.
 
         A lone relay takes every other node for dead, and would keep taking their asks. A claim ends with the

@@ -12,7 +12,7 @@ _SPENDABLE: Final = f"expires_at > $2 AND message IS NULL AND coalesce(claimed_a
 _COLUMNS: Final = "id, inviter, expires_at, redeemer, card"
 
 
-class Invite(Struct, frozen=True):
+class InviteRow(Struct, frozen=True):
     id: str
     inviter: str
     expires_at: float
@@ -51,13 +51,13 @@ class InviteStore:
         )
         return bool(rows)
 
-    async def spendable(self, code_hash: str, now: float) -> Invite | None:
+    async def spendable(self, code_hash: str, now: float) -> InviteRow | None:
         rows = await self._db.read(f"SELECT {_COLUMNS} FROM invites WHERE hash = $1 AND {_SPENDABLE}", code_hash, now)
-        return Invite(*rows[0]) if rows else None
+        return InviteRow(*rows[0]) if rows else None
 
-    async def get(self, invite_id: str, now: float) -> Invite | None:
+    async def get(self, invite_id: str, now: float) -> InviteRow | None:
         rows = await self._db.read(f"SELECT {_COLUMNS} FROM invites WHERE id = $1 AND expires_at > $2", invite_id, now)
-        return Invite(*rows[0]) if rows else None
+        return InviteRow(*rows[0]) if rows else None
 
     async def claim(self, invite_id: str, redeemer: str, card: str, now: float) -> bool:
         """Spends the code. Of any number of claims at once, one succeeds."""

@@ -6,7 +6,7 @@ from parley_relay.store.accounts import Account
 from parley_relay.store.database import Database
 
 
-class Login(Struct, frozen=True):
+class LoginRow(Struct, frozen=True):
     """What the CLI began a login with."""
 
     challenge: str
@@ -40,7 +40,7 @@ class LoginStore:
         )
         return bool(rows)
 
-    async def spend_state(self, state_hash: str, now: float) -> Login | None:
+    async def spend_state(self, state_hash: str, now: float) -> LoginRow | None:
         """Ends a login with no code, once."""
         rows = await self._db.write(
             """DELETE FROM logins WHERE hash = $1 AND account IS NULL AND expires_at > $2
@@ -48,9 +48,9 @@ class LoginStore:
             state_hash,
             now,
         )
-        return Login(*rows[0]) if rows else None
+        return LoginRow(*rows[0]) if rows else None
 
-    async def swap_state(self, state_hash: str, code_hash: str, person: Account, expires_at: float) -> Login | None:
+    async def swap_state(self, state_hash: str, code_hash: str, person: Account, expires_at: float) -> LoginRow | None:
         """Spends the state on a code for this person, once."""
         rows = await self._db.write(
             """UPDATE logins SET hash = $2, account = $3, username = $4, avatar = $5, expires_at = $6
@@ -62,9 +62,9 @@ class LoginStore:
             person.avatar,
             expires_at,
         )
-        return Login(*rows[0]) if rows else None
+        return LoginRow(*rows[0]) if rows else None
 
-    async def swap_code(self, challenge: str, code_hash: str, person: Account, expires_at: float) -> Login | None:
+    async def swap_code(self, challenge: str, code_hash: str, person: Account, expires_at: float) -> LoginRow | None:
         """Replaces this person's unspent code, unless that came from a later click than this one."""
         rows = await self._db.write(
             """UPDATE logins SET hash = $2, expires_at = $4
@@ -76,4 +76,4 @@ class LoginStore:
             person.id,
             expires_at,
         )
-        return Login(*rows[0]) if rows else None
+        return LoginRow(*rows[0]) if rows else None

@@ -11,7 +11,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Final
 
 from parley_relay.errors import StartupError, StorageFailed
-from parley_relay.store.database import DISK_FULL, READ_ONLY, Claim, Row, Statement, Value
+from parley_relay.store.database import DISK_FULL, READ_ONLY, DatabaseClaim, Row, Statement, Value
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ class Sqlite:
                 raise StorageFailed(DISK_FULL)
 
     @asynccontextmanager
-    async def claim(self, *, alone: bool, expiry: float) -> AsyncIterator[Claim]:
+    async def claim(self, *, alone: bool, expiry: float) -> AsyncIterator[DatabaseClaim]:
         """Locks a file of its own, as a lock on the database would get in the way of SQLite's."""
         path = f"{self._path}-lock"
         with ExitStack() as stack:

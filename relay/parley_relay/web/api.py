@@ -4,9 +4,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from parley_relay import contacts
+from parley_relay.people import contacts
 from parley_relay.store.accounts import Account
-from parley_relay.web.http import address_of, json_response, read_json, relay_of, token_hash_of, token_of
+from parley_relay.web.helpers import address_of, json_response, read_json, relay_of, token_hash_of, token_of
 from parley_shared import api
 
 

@@ -10,7 +10,7 @@ from parley_relay import client_wheel
 from parley_relay.errors import Refusal
 from parley_relay.relay import Relay
 from parley_relay.web import api, discord, front_page, installing, invite_page, pages, sockets
-from parley_relay.web.http import json_response, relay_of
+from parley_relay.web.helpers import json_response, relay_of
 from parley_shared.api import Problem
 
 

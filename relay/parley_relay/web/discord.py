@@ -9,7 +9,7 @@ from parley_relay.discord import messages, wording
 from parley_relay.discord.interactions import BadSignature, Ping, Press, verify_and_parse
 from parley_relay.errors import Refusal
 from parley_relay.web import login_pages, pages
-from parley_relay.web.http import address_of, json_response, read_body, relay_of
+from parley_relay.web.helpers import address_of, json_response, read_body, relay_of
 from parley_shared import wire
 
 

@@ -8,7 +8,7 @@ from parley_relay.errors import Refusal
 from parley_relay.settings import Settings
 from parley_relay.web import installing, pages
 from parley_relay.web.guide import Guide, Step
-from parley_relay.web.http import relay_of
+from parley_relay.web.helpers import relay_of
 from parley_shared import __version__
 
 

@@ -10,7 +10,7 @@ from parley_relay import client_wheel
 from parley_relay.errors import Refusal
 from parley_relay.settings import Settings
 from parley_relay.web import pages
-from parley_relay.web.http import relay_of
+from parley_relay.web.helpers import relay_of
 
 
 def command(settings: Settings) -> str:

@@ -4,7 +4,7 @@ from typing import Final
 
 from starlette.responses import HTMLResponse
 
-from parley_relay.logins import NoCode
+from parley_relay.people.logins import NoCode
 from parley_relay.web import pages
 
 # Not `parley login`: a newcomer's command was `parley join LINK`, and only that names the relay and the invite.

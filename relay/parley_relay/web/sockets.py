@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket
 
+from parley_relay.client_socket import STALLED, ClientSocket, HangUp, SocketClosed
 from parley_relay.errors import LoginFromElsewhere, Refusal, Unavailable
-from parley_relay.link import STALLED, HangUp, Link, LinkClosed
 from parley_relay.rooms.election import host_responder
-from parley_relay.web.http import relay_of, token_hash_of, token_of
+from parley_relay.web.helpers import relay_of, token_hash_of, token_of
 from parley_shared.wire import Close
 
 
@@ -26,9 +26,9 @@ async def listen(socket: WebSocket) -> None:
 
 
 @asynccontextmanager
-async def _opened(socket: WebSocket) -> AsyncIterator[Link]:
+async def _opened(socket: WebSocket) -> AsyncIterator[ClientSocket]:
     """Accepts even a stranger: a close code, unlike an HTTP status, cannot be mistaken for a proxy's."""
-    link, steadiness = Link(socket), relay_of(socket).services.steadiness
+    link, steadiness = ClientSocket(socket), relay_of(socket).services.steadiness
 
     async def close_unless_stalled(code: Close, reason: str) -> None:
         """A stall makes every timeout fire, and then neither the client nor the database is at fault."""
@@ -38,7 +38,7 @@ async def _opened(socket: WebSocket) -> AsyncIterator[Link]:
         await link.accept()
         with relay_of(socket).revocations.watching(link, token_hash_of(socket)):
             yield link
-    except LinkClosed:
+    except SocketClosed:
         pass
     except HangUp as hang_up:
         await (close_unless_stalled if hang_up.code is Close.TOO_SLOW else link.close)(hang_up.code, hang_up.reason)

@@ -17,7 +17,7 @@ STALLED = "The relay stalled. Try again."
 _ALREADY_CLOSED = (WebSocketDisconnect, RuntimeError, OSError)
 
 
-class LinkClosed(Exception):
+class SocketClosed(Exception):
     pass
 
 
@@ -29,7 +29,7 @@ class HangUp(Exception):
         self.reason = reason
 
 
-class Link:
+class ClientSocket:
     """Sending never waits and never fails: the server cuts off a client that does not read."""
 
     __slots__ = ("_socket", "revoked")
@@ -46,9 +46,9 @@ class Link:
         try:
             message = await self._socket.receive()
         except _ALREADY_CLOSED:
-            raise LinkClosed from None
+            raise SocketClosed from None
         if message["type"] != "websocket.receive":
-            raise LinkClosed
+            raise SocketClosed
         try:
             return wire.decode(decoder, message.get("text") or message.get("bytes") or b"")
         except wire.Malformed as error:

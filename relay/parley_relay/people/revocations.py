@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from typing import Final
 
 from parley_relay.asks.registry import Registry
+from parley_relay.client_socket import ClientSocket
 from parley_relay.errors import StorageFailed
-from parley_relay.invites import blank_withdrawn
-from parley_relay.link import Link
+from parley_relay.people.invites import blank_withdrawn
 from parley_relay.services import Services
 
 INTERVAL: Final = 1
@@ -26,11 +26,11 @@ class Revocations:
         self._services = services
         self._registry = registry
         self._node = node
-        self._tokens: dict[Link, str] = {}
+        self._tokens: dict[ClientSocket, str] = {}
         self._enforced: int | None = None
 
     @contextmanager
-    def watching(self, link: Link, token_hash: str) -> Iterator[None]:
+    def watching(self, link: ClientSocket, token_hash: str) -> Iterator[None]:
         """Enter this before checking the token, or a revocation could fall between the two."""
         self._tokens[link] = token_hash
         try:
@@ -38,7 +38,7 @@ class Revocations:
         finally:
             del self._tokens[link]
 
-    async def check(self, link: Link) -> None:
+    async def check(self, link: ClientSocket) -> None:
         """Closes one socket now if its token has gone. With the database down, it gets the benefit of the doubt."""
         with suppress(StorageFailed):
             if link in self._tokens and await self._services.store.accounts.unknown_tokens({self._tokens[link]}):

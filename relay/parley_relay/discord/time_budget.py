@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Final, Self
 
-TICKS: Final = 20  # how often an allowance is looked at before it runs out
+TICKS: Final = 20  # how often a budget is looked at before it runs out
 
 
-class Allowance:
+class TimeBudget:
     """A countdown that runs until its `with` block ends, but stands still while the delay is the relay's own.
 
     It counts down in short ticks instead of setting a deadline. If the process is frozen, the next tick comes very
@@ -47,12 +47,12 @@ class Allowance:
         self._end()
 
     def check(self) -> None:
-        """Raises TimeoutError if the allowance has run out or been withdrawn."""
+        """Raises TimeoutError if the budget has run out or been withdrawn."""
         if self._left <= 0:
             raise TimeoutError
 
     async def queue(self, wait: Callable[[], Awaitable[object]], provided: Callable[[], bool] = lambda: True) -> None:
-        """A wait that is the relay's own while `provided` holds. Raises TimeoutError if the allowance ends."""
+        """A wait that is the relay's own while `provided` holds. Raises TimeoutError if the budget ends."""
         self.check()
         self._charge()
         self._is_queued = provided
@@ -64,7 +64,7 @@ class Allowance:
             self._is_queued, self._wait = lambda: False, None
 
     async def sleep(self, seconds: float) -> None:
-        """A wait that Discord caused. Raises TimeoutError at once if it would outlast the allowance."""
+        """A wait that Discord caused. Raises TimeoutError at once if it would outlast the budget."""
         self._charge()
         if seconds > self._left:
             raise TimeoutError

@@ -7,18 +7,18 @@ from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from parley_relay import codes
-from parley_relay.bus.messages import CardClosed, Unmoved, Verdict
+from parley_relay.bus.messages import CardClosed, PressResult, Unmoved
 from parley_relay.discord import cards, wording
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Action, CardId, Subject
 from parley_relay.discord.messenger import Sent
 from parley_relay.errors import OverLimit, Refusal, StorageFailed
-from parley_relay.membership import require_member
+from parley_relay.people.membership import require_member
 from parley_relay.rates import PerHour
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
-from parley_relay.store.invites import Invite
+from parley_relay.store.invites import InviteRow
 from parley_shared import api, limits
 
 
@@ -74,7 +74,7 @@ class Invites:
     async def unaccepted(self, redeemer: Account) -> api.Unaccepted:
         return api.Unaccepted(await self._store.unaccepted(redeemer.id, time.time()))
 
-    async def decide(self, press: Press) -> Verdict | None:
+    async def decide(self, press: Press) -> PressResult | None:
         """None if the card is not open."""
         invite = await self._store.get(press.card.request, time.time())
         if invite is None or invite.redeemer is None or invite.card != press.card.nonce:
@@ -96,7 +96,7 @@ class Invites:
     async def sweep(self) -> None:
         _blank(self._services, await self._store.sweep(time.time()), wording.INVITE_EXPIRED)
 
-    async def _look_up(self, redeemer: Account, typed_code: str, address: str) -> Invite:
+    async def _look_up(self, redeemer: Account, typed_code: str, address: str) -> InviteRow:
         settings, guess = self._services.settings, secrets.token_hex(16)
         # Hashed, since these outlast a deleted account: deleting it must not reset the count.
         who = codes.digest(redeemer.id), codes.digest(address)

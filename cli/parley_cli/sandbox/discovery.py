@@ -16,7 +16,7 @@ from parley_cli.sandbox.programs import Programs
 _MOST_LINKS: Final = 40  # as for the kernel
 
 
-class Survey(Struct, frozen=True):
+class Discovered(Struct, frozen=True):
     """Real paths, by why a handler may read them."""
 
     shares: list[Path]
@@ -37,7 +37,7 @@ def python() -> Path:
     return shares.real(Path(getattr(sys, "_base_executable", sys.executable)))
 
 
-def take(config: Config, command: str) -> Survey:
+def discover(config: Config, command: str) -> Discovered:
     """For the handler, or for another `command` in its place. Raises Failure if a share or a program is missing."""
     for path in config.shared_paths:
         if objection := shares.objection(path):
@@ -60,7 +60,7 @@ def take(config: Config, command: str) -> Survey:
     ]
     needed = _follow([*programs.paths, *filter(Path.is_absolute, certificates)], links)
     _follow([Path.home()], links)
-    return Survey(
+    return Discovered(
         shared,
         [path for path in needed if not shares.holds_home(path)],
         _follow(system.paths(), links),

@@ -16,7 +16,7 @@ def seconds_allowed(settings: Config) -> float:
     return settings.timeout or _DEFAULT_SECONDS
 
 
-async def rehearse() -> str | None:
+async def try_handler() -> str | None:
     """What went wrong, if anything."""
     try:
         settings = config.load()
