@@ -4,8 +4,7 @@ import asyncio
 import re
 import shlex
 from collections.abc import Generator, Iterator
-from enum import StrEnum
-from typing import Final, NamedTuple
+from typing import Final
 
 from parley_cli import credentials, environment, home
 from parley_cli.client import Client
@@ -18,38 +17,20 @@ from parley_cli.responder.connection import Presence
 from parley_cli.responder.control import Responder
 from parley_cli.sandbox import report, scan
 from parley_shared import __version__, api, connections, network
+from parley_shared.findings import Finding, Level
 from parley_shared.outcomes import Cause
 
 _MOST_FILES_NAMED: Final = 20
 
 
-class Verdict(StrEnum):
-    OK = "ok"
-    FAILED = "FAIL"
-    SKIPPED = "skip"
-    WARNING = "warn"
-    NOTE = "note"
-
-
-class Finding(NamedTuple):
-    """The words of a failure end in its remedy."""
-
-    verdict: Verdict
-    subject: str
-    words: str
-
-    def __str__(self) -> str:
-        return f"{self.verdict:6}{self.subject:11}" + self.words.replace("\n", "\n" + 17 * " ")
-
-
 def examine() -> Iterator[Finding]:
     """Each finding as soon as it is made, since an agent can be slow."""
     client = yield from _login_and_relay()
-    yield _dm(client) if client else Finding(Verdict.SKIPPED, "DM", "Needs a member's login, and the relay.")
+    yield _dm(client) if client else Finding(Level.SKIPPED, "DM", "Needs a member's login, and the relay.")
     responders = control.responders()
     if not (starter.has_config() or service.installed() or responders):
         words = "This machine only asks: it has no config. To answer too, run `parley install`."
-        yield Finding(Verdict.NOTE, "responder", words)
+        yield Finding(Level.NOTE, "responder", words)
         return
     settings = yield from _config()
     holds = (yield from _sandbox(settings)) if settings else False
@@ -57,7 +38,7 @@ def examine() -> Iterator[Finding]:
     if settings and holds:
         yield try_handler(settings, responders)
     else:
-        yield Finding(Verdict.SKIPPED, "handler", "Needs its sandbox." if settings else "Needs a config.")
+        yield Finding(Level.SKIPPED, "handler", "Needs its sandbox." if settings else "Needs a config.")
 
 
 def _login_and_relay() -> Generator[Finding, None, Client | None]:
@@ -65,19 +46,19 @@ def _login_and_relay() -> Generator[Finding, None, Client | None]:
     try:
         login = credentials.require()
     except Failure as failure:
-        yield Finding(Verdict.FAILED, "login", str(failure))
-        yield Finding(Verdict.SKIPPED, "relay", "Needs a login.")
+        yield Finding(Level.FAILED, "login", str(failure))
+        yield Finding(Level.SKIPPED, "relay", "Needs a login.")
         return None
     client = Client.of(login)
     try:
         account = client.account()
     except Failure as failure:
         if failure.cause == Cause.NOT_LOGGED_IN:
-            yield Finding(Verdict.FAILED, "login", str(failure))
+            yield Finding(Level.FAILED, "login", str(failure))
             yield from _relay(login.relay)
         else:
-            yield Finding(Verdict.SKIPPED, "login", f"Saved for {login.name}, but only the relay can confirm it.")
-            yield Finding(Verdict.FAILED, "relay", str(failure))
+            yield Finding(Level.SKIPPED, "login", f"Saved for {login.name}, but only the relay can confirm it.")
+            yield Finding(Level.FAILED, "relay", str(failure))
         return None
     yield from _account(account)
     yield from _relay(login.relay)
@@ -93,23 +74,23 @@ def _account(account: api.OwnAccount) -> Iterator[Finding]:
         where = ", on this machine only"
     else:
         where = f", on {account.machines} machines.\n`parley logout --others` logs out all but this one"
-    yield Finding(Verdict.OK, "login", f"Logged in as {account.name}{where}.")
+    yield Finding(Level.OK, "login", f"Logged in as {account.name}{where}.")
     if not account.member:
         words = "You are a guest until a member connects with you.\nAsk one for an invite, and run `parley join LINK`."
-        yield Finding(Verdict.NOTE, "account", words)
+        yield Finding(Level.NOTE, "account", words)
 
 
 def _relay(url: str) -> Iterator[Finding]:
     """For a relay that has answered a request. Asks and answers travel by WebSocket, which can fail separately."""
     proxy = network.proxy_for(url)
-    yield Finding(Verdict.OK, "relay", f"{url} answers{f', through {proxy}' if proxy else ''}.")
+    yield Finding(Level.OK, "relay", f"{url} answers{f', through {proxy}' if proxy else ''}.")
     try:
         asyncio.run(connections.try_websocket(url, environment.timing()))
     except connections.Unreachable as error:
         advice = error.advice or "Something on the way blocks them. Try another network, or tell the relay's operator."
-        yield Finding(Verdict.FAILED, "WebSocket", f"Asks and answers need one, and it failed ({error}).\n{advice}")
+        yield Finding(Level.FAILED, "WebSocket", f"Asks and answers need one, and it failed ({error}).\n{advice}")
     else:
-        yield Finding(Verdict.OK, "WebSocket", "One opened, so asks and answers can get through.")
+        yield Finding(Level.OK, "WebSocket", "One opened, so asks and answers can get through.")
 
 
 def _release(version: str) -> list[int]:
@@ -120,17 +101,17 @@ def _upgrade(relay: str, offered: str) -> Finding:
     wheel = f"{relay}/client/parley_client-{offered}-py3-none-any.whl"
     line = shlex.join(["uv", "tool", "install", "--force", "--reinstall", "--python", ">=3.11", wheel])
     words = f"The relay offers Parley {offered}, and this is {__version__}. To upgrade:\n{line}"
-    return Finding(Verdict.NOTE, "version", f"{words}\nIf you answer questions, then run `parley install` again.")
+    return Finding(Level.NOTE, "version", f"{words}\nIf you answer questions, then run `parley install` again.")
 
 
 def _dm(client: Client) -> Finding:
     try:
         delivery = client.send_test_dm()
     except Failure as failure:
-        return Finding(Verdict.SKIPPED if failure.cause == "guest" else Verdict.FAILED, "DM", str(failure))
+        return Finding(Level.SKIPPED if failure.cause == "guest" else Level.FAILED, "DM", str(failure))
     if not delivery.delivered:
-        return Finding(Verdict.FAILED, "DM", f"Discord refused a test DM, so no card can reach you.\n{delivery.advice}")
-    return Finding(Verdict.OK, "DM", "Discord took a test DM. Look for it on your phone.")
+        return Finding(Level.FAILED, "DM", f"Discord refused a test DM, so no card can reach you.\n{delivery.advice}")
+    return Finding(Level.OK, "DM", "Discord took a test DM. Look for it on your phone.")
 
 
 def _config() -> Generator[Finding, None, Config | None]:
@@ -138,23 +119,23 @@ def _config() -> Generator[Finding, None, Config | None]:
         settings = config.load()
     except Failure as failure:
         remedy = "Mend that file." if starter.has_config() else "Or let `parley install` write a starter."
-        yield Finding(Verdict.FAILED, "config", f"{failure}\n{remedy}")
+        yield Finding(Level.FAILED, "config", f"{failure}\n{remedy}")
         return None
-    yield Finding(Verdict.OK, "config", str(config.path()))
+    yield Finding(Level.OK, "config", str(config.path()))
     return settings
 
 
 def _sandbox(settings: Config) -> Generator[Finding, None, bool]:
     """Gives whether the handler may be started."""
     if not settings.confined:
-        yield Finding(Verdict.WARNING, "sandbox", report.summary(settings))
+        yield Finding(Level.WARNING, "sandbox", report.summary(settings))
         return True
     try:
         asyncio.run(handler.check_sandbox(settings))
     except Failure as failure:
-        yield Finding(Verdict.FAILED, "sandbox", str(failure))
+        yield Finding(Level.FAILED, "sandbox", str(failure))
         return False
-    yield Finding(Verdict.OK, "sandbox", f"{report.summary(settings)}\nThe self-test passed.")
+    yield Finding(Level.OK, "sandbox", f"{report.summary(settings)}\nThe self-test passed.")
     if settings.shared_paths:
         yield _shares(scan.for_secrets(settings.shared_paths, environment.timing().request / 2))
     return True
@@ -164,38 +145,38 @@ def _shares(result: scan.Scan) -> Finding:
     files = f"{result.files:,} shared file{'' if result.files == 1 else 's'}"
     extent = f"the {files}" if result.finished else f"the first {files} (there was no time for the rest)"
     if not result.found:
-        verdict = Verdict.OK if result.finished else Verdict.WARNING
-        return Finding(verdict, "shares", f"No recognisable secret is in {extent}.")
+        level = Level.OK if result.finished else Level.WARNING
+        return Finding(level, "shares", f"No recognisable secret is in {extent}.")
     lines = [f"  {home.abbreviated(file)}: {', '.join(sorted(kinds))}" for file, kinds in result.found.items()]
     if more := lines[_MOST_FILES_NAMED:]:
         lines[_MOST_FILES_NAMED:] = [f"  and {len(more):,} more"]
     advice = "Your agent and its provider can read them. Move the secrets out, or share narrower paths."
-    return Finding(Verdict.WARNING, "shares", "\n".join([f"Of {extent}, these seem to hold secrets:", *lines, advice]))
+    return Finding(Level.WARNING, "shares", "\n".join([f"Of {extent}, these seem to hold secrets:", *lines, advice]))
 
 
 def _responders(responders: list[Responder]) -> Iterator[Finding]:
     if service.installed() and not any(responder.service for responder in responders):
         words = "The service is installed, but not running.\nSee `parley logs`, and start it with `parley install`."
-        yield Finding(Verdict.FAILED, "responder", words)
+        yield Finding(Level.FAILED, "responder", words)
     elif not responders:
-        yield Finding(Verdict.SKIPPED, "responder", "None is running here. `parley install` puts you online.")
+        yield Finding(Level.SKIPPED, "responder", "None is running here. `parley install` puts you online.")
     for responder in responders:
         name = name_of(responder)
         subject = name[0].upper() + name[1:]
         restart = "Restart it with `parley install`." if responder.service else "Stop it, and start it again."
         if responder.presence not in (Presence.ONLINE, Presence.STANDING_BY):
             words = f"{subject} is {responder.presence}.\nSee `parley logs`. {restart}"
-            yield Finding(Verdict.FAILED, "responder", words)
+            yield Finding(Level.FAILED, "responder", words)
         elif responder.version != __version__:
             words = f"{subject} runs version {responder.version}, but {__version__} is installed.\n{restart}"
-            yield Finding(Verdict.FAILED, "responder", words)
+            yield Finding(Level.FAILED, "responder", words)
         else:
-            yield Finding(Verdict.OK, "responder", f"{subject} is {responder.presence}.")
+            yield Finding(Level.OK, "responder", f"{subject} is {responder.presence}.")
 
 
 def try_handler(settings: Config, responders: list[Responder]) -> Finding:
     if environment.inside_handler():
-        return Finding(Verdict.SKIPPED, "handler", "A handler may not start another.")
+        return Finding(Level.SKIPPED, "handler", "A handler may not start another.")
     runner = next((responder for responder in responders if responder.presence != control.NOT_RESPONDING), None)
     if runner:
         problem = control.try_handler_in(runner, handler_check.seconds_allowed(settings) + environment.timing().request)
@@ -203,7 +184,7 @@ def try_handler(settings: Config, responders: list[Responder]) -> Finding:
         problem = asyncio.run(handler_check.try_handler())
     where = f"Run by {name_of(runner)}" if runner else "Run from this shell"
     if problem is None:
-        return Finding(Verdict.OK, "handler", f"{where}, it drafted a reply to a test question.")
+        return Finding(Level.OK, "handler", f"{where}, it drafted a reply to a test question.")
     remedy = f"Check `command` and `timeout` in {config.path()}, and that the agent is logged in."
     if report.lacks_login(settings):
         remedy = report.LOGIN_ADVICE
@@ -213,4 +194,4 @@ def try_handler(settings: Config, responders: list[Responder]) -> Finding:
         remedy += (
             "\nThe service reads no shell profile: put keys under [env], and run `parley install` if PATH changed."
         )
-    return Finding(Verdict.FAILED, "handler", f"{where}, it {problem}\n{remedy}")
+    return Finding(Level.FAILED, "handler", f"{where}, it {problem}\n{remedy}")

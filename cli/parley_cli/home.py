@@ -46,18 +46,13 @@ def write_json(name: str, value: object) -> None:
 
 def write(name: str, data: bytes) -> None:
     """Whole or not at all, and never readable by anyone else, even for a moment."""
+    from parley_shared.files import replacing  # here, so that `parley ask` does not load tempfile
+
     path = folder() / name
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            with open(draft, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise Failure(f"Cannot write {path}: {error.strerror}. Check the folder, or set PARLEY_HOME.") from error
 

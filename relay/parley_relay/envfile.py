@@ -1,9 +1,7 @@
 """Reads `.env` as editors really save it, and changes it without disturbing the rest."""
 
-import codecs
 import io
-import os
-import tempfile
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -12,6 +10,7 @@ import regex
 from dotenv.parser import parse_stream
 
 from parley_relay.errors import StartupError
+from parley_shared.files import replacing
 
 _INVISIBLE: Final = regex.compile(r"\p{Cf}")
 _INVISIBLE_LINE_ENDS: Final = regex.compile(r"^\p{Cf}+|\p{Cf}+$", regex.MULTILINE)
@@ -47,7 +46,8 @@ def update(path: Path, changes: Mapping[str, str]) -> None:
     present = {entry.name for entry in entries}
     text += "".join(f"{name}={_quoted(value)}\n" for name, value in changes.items() if name not in present)
     try:
-        _replace(path.resolve(), text)
+        with replacing(path.resolve()) as draft:
+            draft.write_text(text, encoding="utf-8")
     except OSError as error:
         raise StartupError(f"Cannot write {path}: {error.strerror}. Use a folder that you can write to.") from error
 
@@ -97,7 +97,7 @@ def _text(path: Path) -> str:
 
 
 def _decode(data: bytes) -> str:
-    text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+    text = data.decode(json.detect_encoding(data))
     if "\0" in text:
         raise UnicodeError
     return _INVISIBLE_LINE_ENDS.sub("", regex.sub(r"\r\n?", "\n", text))
@@ -116,15 +116,3 @@ def _quoted(value: str) -> str:
     if regex.fullmatch(r"[\w@%+=:,./-]*", value):
         return value
     return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-def _replace(path: Path, text: str) -> None:
-    descriptor, name = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)  # 0600 from the start
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

@@ -120,7 +120,7 @@ def test_something_else_answers_at_the_address(mock, status, body, expected):
         finding = checks.relay(settings.parse({**mock.relay_settings, "PARLEY_PUBLIC_URL": url}))
         site.shutdown()
     assert finding.failed
-    assert expected in finding.what
+    assert expected in finding.words
 
 
 def test_only_a_local_discord_can_reach_a_local_relay():
@@ -128,11 +128,11 @@ def test_only_a_local_discord_can_reach_a_local_relay():
     assert not checks.public_url("http://localhost:8000", "http://127.0.0.1:8001").failed
 
 
-@pytest.mark.parametrize(("listed", "verdict"), [(None, "note"), ([None], "FAIL")])
-def test_redirects_that_discord_leaves_out_or_gives_as_null(mock, listed, verdict):
+@pytest.mark.parametrize(("listed", "level"), [(None, "note"), ([None], "FAIL")])
+def test_redirects_that_discord_leaves_out_or_gives_as_null(mock, listed, level):
     chosen = settings.parse({**mock.relay_settings, "PARLEY_PUBLIC_URL": "http://127.0.0.1"})
     *_, redirect = checks.portal_settings(None, App("1", "0" * 64, redirect_uris=listed), chosen)
-    assert redirect.verdict == verdict
+    assert redirect.level == level
 
 
 def test_foreign_text_cannot_steer_the_terminal(capsys):

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import select
 import signal
 import stat
@@ -17,9 +16,6 @@ from parley_cli.commands import options
 from parley_cli.errors import Failure
 from parley_shared import limits, wire
 from parley_shared.outcomes import Cause
-
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([smh]?)")
-_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3_600}
 
 
 def ask(
@@ -83,9 +79,11 @@ def ask(
 
 
 def parse_timeout(text: str) -> float:
-    if match := _DURATION.fullmatch(text.strip().lower()):
-        return float(match[1]) * _SECONDS_IN[match[2]]
-    raise typer.BadParameter("write it as 90, 90s or 5m.", param_hint="--timeout")
+    from parley_shared.durations import seconds_in
+
+    if (seconds := seconds_in(text)) is None:
+        raise typer.BadParameter("write it as 90, 90s or 5m.", param_hint="--timeout")
+    return seconds
 
 
 def _warn_of_unread_input() -> bool:

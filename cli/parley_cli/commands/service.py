@@ -64,10 +64,10 @@ def doctor() -> None:
     It sends you a test DM, and runs your agent once on a fixed question, whose reply goes nowhere. It also names
     shared files that hold recognisable secrets. Each failure comes with a remedy, and makes the exit status 1.
     """
-    from parley_cli.doctor import Verdict, examine
+    from parley_cli.doctor import examine
 
-    verdicts = set()
+    failed = False
     for finding in examine():
         say(str(finding))
-        verdicts.add(finding.verdict)
-    raise typer.Exit(1 if Verdict.FAILED in verdicts else 0)
+        failed |= finding.failed
+    raise typer.Exit(1 if failed else 0)

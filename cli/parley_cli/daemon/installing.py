@@ -56,6 +56,6 @@ def _offer_login(settings: Config) -> None:
 def _try_handler(settings: Config, login: Credentials) -> None:
     say("\nTrying your agent once, on a test question...")
     finding = doctor.try_handler(settings, control.responders())
-    if finding.verdict is doctor.Verdict.FAILED:
+    if finding.failed:
         raise Failure(f"{finding.words}\nThe service stays online. `parley doctor` tries again.")
     say(f'{finding.words}\nNext: `parley ask @{login.name} "What can you see?"` shows what a friend would get.')

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable
+from configparser import ConfigParser
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -17,23 +18,13 @@ from parley_cli.errors import Failure
 from parley_cli.responder import lenient_toml
 from parley_cli.sandbox import shares
 from parley_cli.sandbox.hosts import Host
+from parley_shared.durations import seconds_in
 
 FILE: Final = "config.toml"
 EXAMPLE: Final = 'command = "my-agent --read-only"'
 CONFINED_EXAMPLE: Final = f'{EXAMPLE}\nshare = ["~/dotfiles"]\nhosts = ["api.example.com"]'
 
 _LONGEST_TIMEOUT: Final = 86_400
-_DURATION: Final = re.compile(r"(\d+(?:\.\d+)?) *(?:s|secs?|seconds?|(m|mins?|minutes?)|(h|hrs?|hours?))?", re.I)
-_SWITCH: Final = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
 
 _SHELL_QUOTED: Final = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
 _TYPESET: Final = re.compile(r"[“”„‘’\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]|(?<!\S)[–—](?=\w)")
@@ -181,8 +172,8 @@ def _hosts(value: object) -> tuple[str, ...]:
 
 def _timeout(value: object) -> float:
     seconds = 0.0
-    if isinstance(value, str) and (duration := _DURATION.fullmatch(unicodedata.normalize("NFKC", value).strip())):
-        seconds = float(duration[1]) * (60 if duration[2] else 3_600 if duration[3] else 1)
+    if isinstance(value, str):
+        seconds = seconds_in(unicodedata.normalize("NFKC", value)) or 0.0
     elif isinstance(value, int | Decimal) and not isinstance(value, bool):
         with suppress(OverflowError):
             seconds = float(value)
@@ -192,7 +183,7 @@ def _timeout(value: object) -> float:
 
 
 def _switch(value: object) -> bool:
-    if (switch := _SWITCH.get(str(value).strip().lower())) is None:
+    if (switch := ConfigParser.BOOLEAN_STATES.get(str(value).strip().lower())) is None:
         raise ValueError("is neither on nor off. Write true or false.")
     return switch
 

@@ -3,7 +3,7 @@
 What can mean only one thing is taken to mean that. Anything else is refused, with its line and the way to mend it.
 """
 
-import codecs
+import json
 import re
 import tomllib
 import unicodedata
@@ -41,14 +41,9 @@ def parse(data: bytes) -> dict[str, Any]:
 
 def _decode(data: bytes) -> str:
     """Bytes that are not UTF-8 become surrogates, which do no harm in a comment."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    else:
-        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0), "utf-8")
+    encoding = json.detect_encoding(data)
     try:
-        text = data.decode(encoding, errors="surrogateescape" if encoding == "utf-8" else "strict")
+        text = data.decode(encoding, errors="surrogateescape")
     except UnicodeError:
         raise ValueError(f"it is {encoding.upper()}, but damaged or cut short. Save it again, as UTF-8.") from None
     if text.startswith("{\\rtf"):

@@ -10,11 +10,12 @@ from typing import Final
 import httpx
 
 from parley_relay.discord.http import DiscordError
-from parley_relay.hosting.findings import Finding, fail, note, ok
+from parley_relay.hosting.findings import fail, note, ok
 from parley_relay.hosting.portal import SERVER_INSTALL, USER_INSTALL, App, Portal
 from parley_relay.settings import Install, Settings
 from parley_shared import connections, network
 from parley_shared.addresses import is_loopback
+from parley_shared.findings import Finding
 
 _GET_A_CERTIFICATE: Final = (
     "The address needs a certificate from a public authority. Caddy gets one within a minute or so, "

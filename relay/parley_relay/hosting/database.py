@@ -2,13 +2,13 @@
 
 import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from parley_relay import settings
 from parley_relay.errors import StartupError
 from parley_relay.store import is_postgres
+from parley_shared.files import replacing
 
 
 def location(values: dict[str, str]) -> str:
@@ -33,14 +33,9 @@ def back_up(target: Path) -> None:
     if os.path.lexists(target):
         raise StartupError(f"{target} exists already, and a backup replaces nothing. Name a new file.")
     try:
-        with tempfile.TemporaryDirectory(prefix=".parley-backup-", dir=target.parent) as folder:
-            copy = Path(folder).absolute() / "copy"
-            copy.touch(0o600)
-            with closing(sqlite3.connect(source)) as database, copy.open("rb") as written:
-                ((accounts,),) = database.execute("SELECT count(*) FROM accounts")
-                database.execute("VACUUM INTO ?", [str(copy)])  # one snapshot, without the traces of deleted rows
-                os.fsync(written)
-            copy.replace(target)
+        with replacing(target) as copy, closing(sqlite3.connect(source)) as database:
+            ((accounts,),) = database.execute("SELECT count(*) FROM accounts")
+            database.execute("VACUUM INTO ?", [str(copy)])  # one snapshot, without the traces of deleted rows
     except OSError as error:
         raise StartupError(f"Cannot write {target}: {error.strerror}. Name a file that you can write.") from error
     except sqlite3.Error as error:

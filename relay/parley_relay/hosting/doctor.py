@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from parley_relay.discord.http import DiscordError
 from parley_relay.hosting import checks
-from parley_relay.hosting.findings import Finding, say
+from parley_relay.hosting.findings import say, show
 from parley_relay.hosting.portal import ADDRESS, Portal
 from parley_relay.settings import ENV_FILE, Settings, load
+from parley_shared.findings import Finding
 
 
 def run() -> int:
     """Gives the exit status."""
     failures = 0
     for finding in _examine(load()):
-        finding.show()
+        show(finding)
         failures += finding.failed
     if failures:
         say(f"\n{failures} to fix. Discord's portal is at {ADDRESS}")

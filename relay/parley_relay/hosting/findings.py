@@ -1,40 +1,25 @@
-"""The result of one check, and how it is shown."""
+"""How setup and doctor make their findings, and show them."""
 
 import shutil
 import textwrap
-from enum import StrEnum
-from typing import NamedTuple
 
-
-class Verdict(StrEnum):
-    OK = "ok"
-    NOTE = "note"
-    FAIL = "FAIL"
-
-
-class Finding(NamedTuple):
-    verdict: Verdict
-    what: str
-    remedy: str = ""
-
-    @property
-    def failed(self) -> bool:
-        return self.verdict is Verdict.FAIL
-
-    def show(self, *, failure_label: str = Verdict.FAIL) -> None:
-        say(f"{self.what}\n{self.remedy}".rstrip("\n"), label=failure_label if self.failed else self.verdict)
+from parley_shared.findings import Finding, Level
 
 
 def ok(what: str) -> Finding:
-    return Finding(Verdict.OK, what)
+    return Finding(Level.OK, "", what)
 
 
 def note(what: str, advice: str) -> Finding:
-    return Finding(Verdict.NOTE, what, advice)
+    return Finding(Level.NOTE, "", f"{what}\n{advice}")
 
 
 def fail(what: str, remedy: str) -> Finding:
-    return Finding(Verdict.FAIL, what, remedy)
+    return Finding(Level.FAILED, "", f"{what}\n{remedy}")
+
+
+def show(finding: Finding, *, failure_label: str = Level.FAILED) -> None:
+    say(finding.words.rstrip("\n"), label=failure_label if finding.failed else finding.level)
 
 
 def say(text: str, label: str | None = None) -> None:

@@ -8,9 +8,10 @@ from parley_relay import envfile, settings
 from parley_relay.discord.http import DiscordError
 from parley_relay.errors import StartupError
 from parley_relay.hosting import checks, database, prompts
-from parley_relay.hosting.findings import Finding, fail, ok, say
+from parley_relay.hosting.findings import fail, ok, say, show
 from parley_relay.hosting.portal import ADDRESS, SERVER_INSTALL, USER_INSTALL, Portal
 from parley_relay.settings import ENV_FILE, Install, Settings, Signup
+from parley_shared.findings import Finding
 
 
 class _Question(NamedTuple):
@@ -70,7 +71,7 @@ def run() -> int:
         print()
         status = 130
     except DiscordError as error:
-        checks.discord_trouble(error).show()
+        show(checks.discord_trouble(error))
         status = 1
     except _Unfinished:
         status = 1
@@ -132,7 +133,7 @@ def _ask(question: _Question, known: dict[str, str], check: Callable[[str], Find
     while True:
         answer = prompts.read(prompt, secret=question.secret)
         value, finding = _judge(name, envfile.unwrap(answer or "") or current, check)
-        finding.show()
+        show(finding)
         if not finding.failed:
             if f"{name}_FILE" in known:
                 _require_unchanged(name, value, current)
@@ -174,7 +175,7 @@ def _until_well(attempt: Callable[[], Iterable[Finding]]) -> None:
     while True:
         findings = [finding for finding in attempt() if finding not in passed]
         for finding in findings:
-            finding.show(failure_label="to do")  # a new app always has some, and they are no one's mistake
+            show(finding, failure_label="to do")  # a new app always has some, and they are no one's mistake
         if not any(finding.failed for finding in findings):
             return
         passed |= {finding for finding in findings if not finding.failed}
