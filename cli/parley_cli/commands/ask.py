@@ -17,13 +17,15 @@ from parley_cli.errors import Failure
 from parley_shared import limits, wire
 from parley_shared.outcomes import Cause
 
+_DEFAULT_TIMEOUT = f"{limits.DEFAULT_TIMEOUT // 60}m"
+
 
 def ask(
     name: Annotated[str, typer.Argument(metavar="@NAME", help="A contact's Discord username, or your own.")],
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="The question, or - to read standard input.")],
     timeout: Annotated[
         str, typer.Option(metavar="TIME", help="How long to wait, as in 90, 90s or 5m. At most an hour.")
-    ] = f"{limits.DEFAULT_TIMEOUT // 60}m",
+    ] = _DEFAULT_TIMEOUT,
     as_json: options.Json = False,
     files: Annotated[
         list[str] | None,
@@ -79,6 +81,8 @@ def ask(
 
 
 def parse_timeout(text: str) -> float:
+    if text == _DEFAULT_TIMEOUT:  # most asks, which then start without importing the parser
+        return float(limits.DEFAULT_TIMEOUT)
     from parley_shared.durations import seconds_in
 
     if (seconds := seconds_in(text)) is None:
