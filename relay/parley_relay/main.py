@@ -70,12 +70,16 @@ def setup() -> None:
 
 
 @app.command()
-def doctor() -> None:
-    """Check the settings, the Discord app and the running relay. Changes nothing."""
+def doctor(
+    cards: Annotated[
+        bool, typer.Option("--cards", help="Also DM the app's owner the hardest cards, check them, and blank them.")
+    ] = False,
+) -> None:
+    """Check the settings, the Discord app and the running relay. Changes no setting."""
     from parley_relay.hosting.doctor import run
 
     _speak_plainly()
-    raise typer.Exit(run())
+    raise typer.Exit(run(cards=cards))
 
 
 @app.command()

@@ -1,25 +1,46 @@
 """`parley-relay doctor`: every check, in the order in which things are set up."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Callable, Iterator
 
 from parley_relay.discord.http import DiscordError
-from parley_relay.hosting import checks
-from parley_relay.hosting.findings import say, show
+from parley_relay.hosting import card_check, checks
+from parley_relay.hosting.findings import note, say, show
 from parley_relay.hosting.portal import ADDRESS, Portal
 from parley_relay.settings import ENV_FILE, Settings, load
 from parley_shared.findings import Finding
 
 
-def run() -> int:
+def run(*, cards: bool = False) -> int:
     """Gives the exit status."""
+    settings = load()
     failures = 0
-    for finding in _examine(load()):
+
+    def report(finding: Finding) -> None:
+        nonlocal failures
         show(finding)
         failures += finding.failed
+
+    bot_works = False
+    for finding in _examine(settings):
+        report(finding)
+    try:
+        bot_works = _examine_discord(settings, report)
+    except DiscordError as error:
+        report(checks.discord_trouble(error))
+    if cards and bot_works:
+        say("\nSending test cards to the app's owner, and blanking each. Discord's rate limits make this slow.")
+        try:
+            asyncio.run(card_check.run(settings, report))
+        except card_check.Interrupted as interruption:
+            return interruption.exit_status
+    elif cards:
+        report(note("No cards were sent.", "They need a bot token that Discord accepts."))
     if failures:
         say(f"\n{failures} to fix. Discord's portal is at {ADDRESS}")
         return 1
-    say("\nAll is well, as far as can be seen from here. To try a real DM, log in and run `parley doctor`.")
+    next_step = "" if cards else " To try a real DM, log in and run `parley doctor`."
+    say(f"\nAll is well, as far as can be seen from here.{next_step}")
     return 0
 
 
@@ -28,17 +49,20 @@ def _examine(settings: Settings) -> Iterator[Finding]:
     yield checks.public_url(settings.public_url, settings.discord_base_url)
     yield checks.install_source(settings.install_source)
     yield checks.relay(settings)
-    try:
-        yield from _examine_discord(settings)
-    except DiscordError as error:
-        yield checks.discord_trouble(error)
 
 
-def _examine_discord(settings: Settings) -> Iterator[Finding]:
+def _examine_discord(settings: Settings, report: Callable[[Finding], None]) -> bool:
+    """Gives whether Discord accepts the bot token. Raises DiscordError."""
     portal = Portal(settings.discord_base_url, settings.public_url, settings.bot_token)
-    yield (token := checks.bot_token(portal))
+    report(token := checks.bot_token(portal))
     if token.failed:
-        return
+        return False
+    for finding in _examine_app(portal, settings):
+        report(finding)
+    return True
+
+
+def _examine_app(portal: Portal, settings: Settings) -> Iterator[Finding]:
     app = portal.app()
     yield from checks.identity(app, settings)
     yield checks.client_secret(portal, app, settings.client_secret)
