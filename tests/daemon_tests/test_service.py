@@ -76,6 +76,7 @@ async def test_the_plist(bob, computer_of):
     assert agent["Label"] == computer.definition.stem
     assert agent["ProgramArguments"][0] == str(computer.python)
     assert (agent["RunAtLoad"], agent["Umask"]) == (True, 63)
+    assert agent["ProcessType"] == "Interactive"
     assert agent["EnvironmentVariables"]["PATH"] == str(computer.bin)
     assert agent["EnvironmentVariables"]["HTTPS_PROXY"] == "http://127.0.0.1:1"
     assert "UNRELATED" not in agent["EnvironmentVariables"]
@@ -84,6 +85,7 @@ async def test_the_plist(bob, computer_of):
 
 
 async def test_systemd_itself_accepts_the_unit_and_reads_it_as_meant(bob, computer_of, tmp_path):
+    needs.linux("systemd")
     analyze = needs.program("systemd-analyze")
     computer = computer_of(bob, "systemctl")
     bob.configure()

@@ -40,6 +40,7 @@ class Launchd(Manager):
                 "EnvironmentVariables": variables,
                 "WorkingDirectory": str(Path.home()),
                 "RunAtLoad": True,
+                "ProcessType": "Interactive",  # or launchd throttles the agent's CPU and disk while a friend waits
                 "KeepAlive": {"SuccessfulExit": False},
                 "ThrottleInterval": RESTART_SECONDS,
                 "ExitTimeOut": STOP_SECONDS,
