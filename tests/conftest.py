@@ -1,5 +1,7 @@
 import os
+import resource
 import signal
+import sys
 
 import httpx
 import pytest
@@ -19,21 +21,36 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+DESCRIPTORS = 4_096  # a Mac starts with 256, too few for the tests of limits on sockets
 
-def pytest_configure():
-    """Children inherit the signals that `&` and nohup ignore, but not a handler, so they can still be interrupted."""
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "openapi: needs Discord's OpenAPI description, at DISCORD_OPENAPI")
+    # Children inherit the signals that `&` and nohup ignore, but not a handler, so they can still be interrupted.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(DESCRIPTORS, hard)), hard))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """CI installs everything, so a skip there means that a test silently stopped running."""
-    report = yield
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
+
+
+def fail_if_skipped_in_ci(report):
+    """CI installs everything, so a skip there means that a test silently stopped running, unless it needs Linux."""
     if report.skipped and os.environ.get("CI"):
-        report.outcome = "failed"
-        report.longrepr = f"Skipped in CI: {report.longrepr[-1]}"
+        reason = report.longrepr[-1].removeprefix("Skipped: ")
+        if sys.platform == "linux" or not reason.startswith(needs.LINUX):
+            report.outcome = "failed"
+            report.longrepr = f"Skipped in CI: {reason}"
     return report
 
 

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import socket
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from parley_cli.errors import Failure
 from parley_cli.sandbox import machine
 from rig import agents, offline
 
+_CHROME_ON_A_MAC = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -18,6 +21,30 @@ CHROMIUM_FLAGS = [
     "--disable-quic",
     "--no-first-run",
 ]
+
+
+# How a skip's reason starts if no other system could run the test. Elsewhere, CI allows such a skip.
+LINUX = "needs Linux"
+
+
+def linux(what):
+    """For a test of, or by means of, something that only Linux has."""
+    if sys.platform != "linux":
+        pytest.skip(f"{LINUX}, for {what}")
+
+
+def linux_only(what):
+    """The same, as a mark."""
+    return pytest.mark.skipif(sys.platform != "linux", reason=f"{LINUX}, for {what}")
+
+
+def loopback_addresses(*addresses):
+    """Linux answers on all of 127.0.0.0/8, but a Mac only on 127.0.0.1."""
+    for address in addresses:
+        try:
+            socket.create_server((address, 0)).close()
+        except OSError:
+            pytest.skip(f"needs the address {address}: run `sudo ifconfig lo0 alias {address}`")
 
 
 def program(*names, path=None):
@@ -51,7 +78,7 @@ def speech_model():
 
 def chromium():
     """Keyword arguments for Playwright's `launch`."""
-    executable = program("chromium", "chromium-browser", "google-chrome")
+    executable = program("chromium", "chromium-browser", "google-chrome", _CHROME_ON_A_MAC)
     return {"executable_path": executable, "args": CHROMIUM_FLAGS}
 
 

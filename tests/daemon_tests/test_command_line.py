@@ -33,10 +33,13 @@ def test_version():
 def test_installed_completion_works_in_bash(tmp_path):
     (tmp_path / "parley").symlink_to(PARLEY)
     (tmp_path / "env").symlink_to(needs.program("env"))
+    if sys.platform != "linux":  # with no /proc, this is how the shell is detected
+        (tmp_path / "ps").symlink_to(needs.program("ps"))
     script = """
         parley --install-completion > /dev/null && source ~/.bashrc
         read -r -a spec <<< "$(complete -p parley)"
-        offer() { COMP_WORDS=(parley "$@"); COMP_CWORD=$#; "${spec[-2]}" parley; echo "${COMPREPLY[*]}"; }
+        complete=${spec[${#spec[@]} - 2]}  # a Mac's bash 3.2 has no negative index
+        offer() { COMP_WORDS=(parley "$@"); COMP_CWORD=$#; "$complete" parley; echo "${COMPREPLY[*]}"; }
         offer lo
         offer status --j
     """
@@ -111,6 +114,7 @@ def test_what_the_locale_cannot_show_is_spelt_out(tmp_path):
     assert parley_in(tmp_path, '"$0" logs', PYTHONIOENCODING="ascii").stdout == "Drafted a reply to \\u8bcd.\n"
 
 
+@needs.linux_only("file names that are not UTF-8")
 def test_a_home_whose_name_is_not_utf_8(tmp_path):
     home = tmp_path / os.fsdecode(b"caf\xe9")
     assert json.loads(parley_in(home, '"$0" status --json').stdout)["log"] == str(home / "responder.log")

@@ -17,6 +17,7 @@ class Demo(Process):
 
     def __init__(self, folder, dead_end, *options, **variables):
         self.folder = folder
+        self._seen = set()
         self.home, self.temporary = folder / "home", folder / "temporary files"
         self.home.mkdir()
         self.temporary.mkdir()
@@ -49,10 +50,15 @@ class Demo(Process):
 
     def commands(self):
         """The command line of each of its processes that is still running."""
-        found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.environ().get(MARK) == str(self.folder) and process.status() != psutil.STATUS_ZOMBIE:
+                if process.environ().get(MARK) == str(self.folder):
+                    # macOS hides the environment of its own programs, such as sleep, so they are known by descent.
+                    self._seen.update([process, *process.children(recursive=True)])
+        found = []
+        for process in self._seen:
+            with suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process.cmdline())
         return found
 

@@ -7,7 +7,6 @@ import math
 import os
 import queue
 import random
-import sys
 import threading
 from array import array
 from contextlib import contextmanager, suppress
@@ -35,8 +34,9 @@ class Microphone:
     """ALSA's default device, reading from a file. Each sound is one second long and repeats."""
 
     def __init__(self, folder):
-        if sys.platform != "linux" or not ctypes.util.find_library("portaudio"):
-            pytest.skip("needs ALSA and libportaudio2")
+        needs.linux("ALSA")
+        if not ctypes.util.find_library("portaudio"):
+            pytest.skip("needs libportaudio2")
         self._source = folder / "microphone.raw"
         self.config = folder / "alsa.conf"
         self.config.write_text(

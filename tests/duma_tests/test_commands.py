@@ -12,7 +12,7 @@ import pytest
 
 from tests.duma_tests.harness import DUMA, DumaProcess, Program, answered, environment, run_duma
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a system that can be without a display")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, which can be without a display")
 
 
 def complaint(result):

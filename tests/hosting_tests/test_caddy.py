@@ -110,6 +110,7 @@ async def test_the_whole_loop_with_one_node_of_two_down(host, caddy):
 
 
 async def test_callers_are_told_apart_and_failed_requests_are_logged_without_their_codes(caddy):
+    needs.loopback_addresses("127.0.0.2", "127.0.0.3")
     relay = await start_relay(caddy, PARLEY_TRUSTED_PROXIES="127.0.0.1", PARLEY_LOGINS_PER_MINUTE="1")
     await caddy.start(relay.port, RELAY_WAIT="1ms")
 

@@ -157,6 +157,7 @@ async def test_after_a_start_in_the_wrong_folder_everyone_is_back_unaided(host):
     assert (await asking.exits(), service.status) == (0, None)
 
 
+@needs.linux_only("a mount namespace and /proc")
 async def test_a_full_disk_shows_in_readiness_and_in_doctor(host):
     needs.sandbox()
     host.write_env(PARLEY_DATABASE=(disk := host.world.folder / "disk") / "parley.db")
@@ -177,6 +178,7 @@ async def test_a_full_disk_shows_in_readiness_and_in_doctor(host):
     await readiness(host, 200)
 
 
+@needs.linux_only("prlimit")
 async def test_a_disk_that_refuses_writes_shows_in_readiness_and_in_doctor(host):
     host.write_env()
     relay = await host.serve()

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from mockdiscord.model import RateLimits
+from tests import needs
 from tests.frames import Wire
 from tests.stages import Story
 from tests.world import cause_of, eventually
@@ -139,9 +140,8 @@ def locked(relay):
 @contextmanager
 def full(relay):
     """No file can grow, so every write to the log of commits fails as it does on a full disk."""
+    needs.linux("prlimit")
     process = psutil.Process(relay.process.pid)
-    if not hasattr(process, "rlimit"):
-        pytest.skip("needs prlimit, which only Linux has")
     before = process.rlimit(resource.RLIMIT_FSIZE)
     process.rlimit(resource.RLIMIT_FSIZE, (1, before[1]))
     yield

@@ -1,7 +1,11 @@
 """The mock's responses, checked against Discord's own description of its API."""
 
+import pytest
+
 from tests.mockdiscord_tests.standin import button, modal, path_of, row
 from tests.openapi import problems
+
+pytestmark = pytest.mark.openapi
 
 
 async def test_responses_fit_their_schemas(bot, app, person):

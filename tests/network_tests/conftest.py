@@ -55,6 +55,7 @@ class Office:
     """The servers listen on 127.0.0.1. To its machines their names mean 127.0.0.2, so going direct is refused."""
 
     def __init__(self, world):
+        needs.linux("a hosts file that only one process reads")
         self.world = world
         self.authority = Authority(world.folder / "authority")
         self._tls = self.authority.server_context(NAMES)

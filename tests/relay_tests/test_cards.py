@@ -190,6 +190,7 @@ def test_a_closed_card_is_one_line_and_only_a_denial_says_denied(why):
     assert not re.search(r"[*{\n]|\bthe(y|ir)\b", own_line), "someone who asks themself is never a third person"
 
 
+@pytest.mark.openapi
 def test_everything_we_can_send_fits_discords_openapi_file():
     created = [
         *cards.question_card(CARD, ASKER, "x" * 3_000, DEADLINE),

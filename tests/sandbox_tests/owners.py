@@ -27,7 +27,7 @@ SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 RESPONDER = Path(__file__).with_name("responder.py")
 USERS = ["root", "nobody"] if os.getuid() == 0 else ["user"]
 
-linux_only = pytest.mark.skipif(not ON_LINUX, reason="holds only on Linux")
+linux_only = needs.linux_only("bubblewrap and seccomp")
 
 
 class Account(NamedTuple):
