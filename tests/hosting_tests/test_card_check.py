@@ -46,7 +46,7 @@ async def test_every_card_arrives_and_is_blanked(host):
     assert await left_in_the_dm(host) == [], "nothing is sent without the option"
 
     doctor = await host.run("doctor", "--cards")
-    assert (doctor.status, doctor.stderr, words(doctor).count("arrived unchanged")) == (0, "", 7)
+    assert (doctor.status, doctor.stderr, words(doctor).count("arrived unchanged")) == (0, "", 8)
     sent = [record.body["content"] for record in await discord.records(host.owner, operation="create_message")]
     assert max(map(quoting.units, sent)) > 1_900
     assert "".join(sent).count("d") > limits.DRAFT_LENGTH
@@ -64,7 +64,7 @@ async def test_a_refusal_and_an_alteration_are_named_and_the_other_cards_are_sti
     assert "FAIL The longest draft was refused by Discord (HTTP 400, code 50035)." in report
     assert r"FAIL A card with joined emoji was altered by Discord: '\u200d\U0001f469" in report
     assert "note A card with backticks was altered by Discord" in report
-    assert (doctor.status, report.count("arrived unchanged")) == (1, 4)
+    assert (doctor.status, report.count("arrived unchanged")) == (1, 5)
     assert (left := await left_in_the_dm(host)) and left == [BLANKED] * len(left)
 
 

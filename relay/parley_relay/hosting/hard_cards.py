@@ -1,9 +1,10 @@
 """The cards that Discord is most likely to refuse or alter, drawn by the same code as real ones. Pure."""
 
+from bisect import bisect_right
 from typing import Final
 
 from parley_relay.discord import cards
-from parley_relay.discord.messages import CardId, Json
+from parley_relay.discord.messages import CONTENT_LIMIT, CardId, Json
 from parley_relay.store.accounts import Account
 from parley_shared import limits
 
@@ -28,12 +29,20 @@ _TEXTS: Final = {
 def draw(card: CardId, owner_id: str, deadline: float) -> dict[str, list[Json]]:
     """The messages of each card, by its description."""
     asker = Account(owner_id, _LONGEST_USERNAME)
-    # With no spaces to break at, each message is filled to its limit. An @path and redactions lengthen the footers.
-    question = "@notes.md ".ljust(limits.QUESTION_LENGTH, "q")
-    draft = "😀".ljust(limits.DRAFT_LENGTH, "d")
+
+    # With no spaces to break at, each message is filled. An @path and redactions lengthen the footers.
+    def question(length: int) -> list[Json]:
+        return cards.question_card(card, asker, "@notes.md/".ljust(length, "q"), deadline)
+
+    def draft(length: int) -> list[Json]:
+        return cards.draft_card(card, asker, "q" * limits.QUESTION_LENGTH, "😀".ljust(length, "d"), 100, deadline)
+
+    # Only a card's last message has a footer, so the longest message is that of a card which only just fits in one.
+    fitting = bisect_right(range(CONTENT_LIMIT), 1, key=lambda length: len(question(length))) - 1
     drawn = {
-        "The longest question": cards.question_card(card, asker, question, deadline),
-        "The longest draft": cards.draft_card(card, asker, question, draft, 100, deadline),
+        "The longest question": question(limits.QUESTION_LENGTH),
+        "The longest draft": draft(limits.DRAFT_LENGTH),
+        "The fullest message": question(fitting),
     }
     for description, text in _TEXTS.items():
         drawn[f"A card {description}"] = cards.draft_card(card, asker, text, text, 0, deadline)
