@@ -25,12 +25,16 @@ from parley_relay.store.accounts import Account
 from parley_shared import limits, wire
 from parley_shared.outcomes import Cause
 
-# A connection can be told one of these while its ask ends otherwise, so its `ack` collects nothing.
+# These are sent to one connection while the ask itself may end another way. So an `ack` of one of them does not
+# mean that the asker has the ask's real ending.
 _NOT_THE_ASKS_ENDING: Final = (Cause.QUESTION_CHANGED, Cause.STORAGE_FAILED, Cause.BUS_DOWN)
 
 
 class Askers:
-    """Every asker's connection to this node. The ask itself may live on another."""
+    """Serves askers' WebSockets: checks each question, starts its ask, and sends back the progress and the ending.
+
+    The ask itself may be running on another node.
+    """
 
     def __init__(self, services: Services, registry: Registry, revocations: Revocations) -> None:
         self._services = services
@@ -50,7 +54,7 @@ class Askers:
         try:
             ask = await link.opening(wire.FROM_ASKER, wire.Ask, self._services.timing.request)
             key = f"{asker.id}.{ask.id}"
-            # The key of the ask's digests. The database has only a plain hash of the token, which does not give it.
+            # The secret keys the ask's digests. It cannot be derived from the token's hash, which is in the database.
             watch = Watch(key, ask.question, None, secret=digest(key, token))
             if refused := await self._admit(watch, asker, ask, opened_at):
                 await link.send(refused)
@@ -68,12 +72,12 @@ class Askers:
             _check_question(ask)
             if ask.resumed or await self._services.store.asks.get(watch.key):
                 return None
-            # Contact first: nobody else may learn from a presence or a limit that this person exists.
+            # Check contact first: an "offline" or "over limit" reply would tell a stranger that this person exists.
             contact = await self._recipient(asker, ask.to)
             if not self._services.bus.up:
                 raise BusDown
             self._rate.spend(asker.id)
-            # After the rate, as hostile text makes this slow.
+            # This comes after the rate limit, because hostile text can make it slow.
             if not cards.question_fits(asker, ask.question, own=contact.id == asker.id):
                 raise OverLimit(
                     "With its invisible characters spelt out, the question passes the limit of "
@@ -82,7 +86,7 @@ class Askers:
             if await is_surely_offline(self._services, contact.id):
                 return wire.Ended.because(Cause.NO_RESPONDER, contact.username)
             if time.monotonic() - opened_at > self._services.timing.request and steadiness.just_stalled:
-                # Its asker may have given up on this node, and seen the ask through on another. It must not come back.
+                # While this node was frozen, the asker may have finished the ask on another. Do not start it again.
                 raise HangUp(wire.Close.TRY_AGAIN, STALLED)
             question_digest = digest(watch.secret, ask.question)
             await self._registry.start(watch.key, asker, contact, time.time() + ask.timeout, question_digest)
@@ -94,7 +98,7 @@ class Askers:
 
     async def _recipient(self, asker: Account, name: str) -> Account:
         store = self._services.store
-        if await store.people.is_guest(asker.id):  # who has no contacts, and may not ask themself either
+        if await store.people.is_guest(asker.id):  # a guest has no contacts, and may not ask themself either
             raise Refusal(Cause.NOT_A_CONTACT, GUEST)
         return await resolve(store, asker, name, or_self=True)
 
@@ -111,7 +115,7 @@ class Askers:
             if told.is_set():
                 await self._tell(Collect(key))
         except SocketClosed:
-            if link.revoked:  # it cannot come back, so the owner need not wait out the grace period
+            if link.revoked:  # a logged-out asker cannot reconnect, so end the ask now
                 await self._tell(Cancel(key))
             raise
         finally:
@@ -123,7 +127,7 @@ class Askers:
                 watch = replace(watch, seen=view.stage)
                 await link.send(view)
         if view.answer or view.reason:
-            await self._revocations.check(link)  # these must not slip out in the second after a revocation
+            await self._revocations.check(link)  # the token may have been revoked since the last periodic check
         await link.send(view)
         if view.cause not in _NOT_THE_ASKS_ENDING:
             told.set()
@@ -131,7 +135,7 @@ class Askers:
         await link.close(wire.Close.TOO_SLOW, "No `ack` arrived.")
 
     async def _watch(self, watch: Watch) -> View:
-        """Waits out a takeover, or a fault of the database or the bus, for the grace period."""
+        """Polls the ask once. Retries for the grace period during a takeover, or a fault of the database or the bus."""
         loop, timing = asyncio.get_running_loop(), self._services.timing
         give_up_at = None
         while True:
@@ -147,7 +151,7 @@ class Askers:
                 await asyncio.sleep(timing.retry)
 
     async def _tell(self, request: Cancel | Collect) -> None:
-        """If this is lost, the ask finds its asker gone a grace period later."""
+        """Passes `cancel` or `ack` to the ask. If that fails, the ask finds its asker gone after the grace period."""
         with suppress(UnknownAsk, NoAnswer, Unavailable):
             await self._registry.insist(request, self._services.timing.acknowledge)
 

@@ -18,11 +18,11 @@ _ALREADY_CLOSED = (WebSocketDisconnect, RuntimeError, OSError)
 
 
 class SocketClosed(Exception):
-    pass
+    """The client has disconnected."""
 
 
 class HangUp(Exception):
-    """Raised to close the link with a code and a reason."""
+    """Raise this to close the client's socket with a code and a reason."""
 
     def __init__(self, code: wire.Close, reason: str) -> None:
         self.code = code
@@ -30,7 +30,10 @@ class HangUp(Exception):
 
 
 class ClientSocket:
-    """Sending never waits and never fails: the server cuts off a client that does not read."""
+    """Sends and receives typed frames on one asker's or responder's WebSocket.
+
+    Sending never waits and never fails: `web/guard.py` cuts off a client that does not read.
+    """
 
     __slots__ = ("_socket", "revoked")
 

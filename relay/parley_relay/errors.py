@@ -14,12 +14,14 @@ class Refusal(Exception):
 
 
 class OverLimit(Refusal):
+    """The request is past a limit, which the message names."""
+
     def __init__(self, message: str) -> None:
         super().__init__(Cause.OVER_LIMIT, message, 429)
 
 
 class NotAContact(Refusal):
-    """The same words for a stranger, an unknown name and someone who removed you."""
+    """No contact has that name. The message is the same for a stranger, an unknown name and someone who removed you."""
 
     def __init__(self) -> None:
         message = "That name is not among your contacts. See `parley contacts`, or swap an invite first."
@@ -27,7 +29,7 @@ class NotAContact(Refusal):
 
 
 class Unavailable(Refusal):
-    """A fault of the relay's own, which trying again may outlast."""
+    """The relay's database or bus has failed. Trying again later may work."""
 
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(cause, message, 503)
@@ -35,7 +37,7 @@ class Unavailable(Refusal):
 
 
 class StorageFailed(Unavailable):
-    """`diagnosis` is the cause in words for the host, if it is one that we know."""
+    """The database failed. `diagnosis` explains the cause to the host, if it is a known one."""
 
     def __init__(self, diagnosis: str | None = None) -> None:
         message = "The relay could not use its database. Try again, and tell its operator if this lasts."

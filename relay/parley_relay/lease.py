@@ -12,7 +12,10 @@ def node_address(node: str) -> str:
 
 
 class Lease:
-    """A node keeps its asks for as long as it keeps renewing this. A lone node needs none."""
+    """Tells other nodes, through the database, that this one is alive, and learns which of them are.
+
+    A node keeps its asks for as long as it keeps renewing its lease. A single-node relay needs no lease.
+    """
 
     def __init__(self, nodes: NodeStore, seconds: float, *, alone: bool) -> None:
         self.node = secrets.token_hex(8)  # new with each run, so that a restart is a takeover like any other
@@ -34,7 +37,7 @@ class Lease:
 
     @property
     def lapsed_before(self) -> float:
-        """A lease that ran out before this moment has truly lapsed."""
+        """Another node's asks may be taken over if its lease expired before this time."""
         if self._alone:
             return math.inf
         # After the database has been down, every lease looks lapsed until the others have had time to renew.

@@ -11,13 +11,15 @@ _STANDARD = vars(logging.makeLogRecord({})).keys() | {"message", "color_message"
 
 
 class JsonFormatter(logging.Formatter):
+    """Formats a record as one line of JSON, leaving out the parts that could quote users' text."""
+
     def format(self, record: logging.LogRecord) -> str:
         ours = record.name.startswith("parley_relay")
         line: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "logger": record.name,
-            # A library's arguments and later lines can hold frames, URLs or reprs; its first words cannot.
+            # Keep only the start of a library's message: its arguments and later lines can hold frames or URLs.
             "event": record.getMessage() if ours else str(record.msg).partition("\n")[0].partition("(")[0],
         }
         if ours:

@@ -27,7 +27,7 @@ _LINES_REMEMBERED: Final = 1_000
 
 
 class Presses:
-    """Every press that reaches this node. The ask or invite behind it may live on another."""
+    """Passes each button press to its ask or invite, on whichever node, and builds the reply that Discord waits for."""
 
     def __init__(self, services: Services, registry: Registry, invites: Invites) -> None:
         self._services = services
@@ -40,7 +40,7 @@ class Presses:
         deciding = background.spawn(self._decide(press))
         await asyncio.wait([deciding], timeout=self._services.timing.press)
         late = press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME
-        # That task first runs after this one has written the reply.
+        # The follow-up does not start until this task has written the reply to Discord.
         background.spawn(self._follow_up(press, deciding, in_time=deciding.done() and not late))
         match deciding.result() if deciding.done() else Unmoved(wording.STILL_WORKING):
             case CardClosed(line):
@@ -73,7 +73,7 @@ class Presses:
         return result or await self._dead_card(press)
 
     async def _dead_card(self, press: Press) -> PressResult:
-        """With the request forgotten, a card's owner is known only by whose DM it is in."""
+        """Handles a press on a card whose ask or invite is gone. Only the person whose DM it is in may blank it."""
         account = await self._services.store.accounts.get(press.person.id)
         if not account or account.dm_channel != press.channel or press.already_blank:
             return Unmoved(wording.DEAD_CARD)

@@ -46,14 +46,14 @@ class PerMinute:
 
 
 class PerHour(PerMinute):
-    """The same, over an hour."""
+    """Refuses a caller who has reached the limit within the last hour."""
 
     _seconds = 3_600
     _period = "an hour. Try again later"
 
 
 class PerDay(PerMinute):
-    """The same, over a day."""
+    """Refuses a caller who has reached the limit within the last day."""
 
     _seconds = 24 * 3_600
     _period = "a day. Try again tomorrow"

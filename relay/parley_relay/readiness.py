@@ -12,7 +12,7 @@ _FRESH_SECONDS: Final = 1  # anyone may ask, and each look at the database costs
 
 
 class Readiness:
-    """Tries a real write, as a database on a full or read-only disk can still be read."""
+    """Checks the bus and the database. It tries a real write, since a full or read-only disk can still be read."""
 
     def __init__(self, services: Services) -> None:
         self._services = services

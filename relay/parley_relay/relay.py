@@ -42,7 +42,7 @@ _LAPSED_NODE_SECONDS: Final = 3_600
 
 
 class Relay:
-    """One node's parts, and the jobs that it repeats."""
+    """One running node: builds its parts, starts and stops them, and schedules its periodic jobs."""
 
     def __init__(
         self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str, claim: DatabaseClaim
@@ -82,7 +82,7 @@ class Relay:
         self._keep_tidy()
 
     async def prepare_to_stop(self) -> None:
-        """Asks are not handed over: their rows say enough. This only waits out what could not be redone."""
+        """Briefly waits for messages and endings in transit. Asks need no handover, as they resume from their rows."""
         self.stopping = True
         with suppress(TimeoutError):
             async with asyncio.timeout(self.services.timing.acknowledge):
@@ -105,7 +105,7 @@ class Relay:
         self.pacer.nodes = len(self.lease.live)
 
     def _keep_tidy(self) -> None:
-        """Each is a job of its own, so that one that keeps failing does not hold up the rest."""
+        """Schedules each cleanup separately, so that one that keeps failing does not hold up the rest."""
         store, every, pause = self.services.store, self.services.background.every, 2 * self.services.timing.grace
         every(pause, self.membership.admit_app_owners)
         every(pause, self.invites.sweep)

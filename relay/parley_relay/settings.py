@@ -20,6 +20,8 @@ ENV_FILE: Final = Path(".env")
 
 
 class Install(StrEnum):
+    """Where the Discord app is installed so that its bot may DM people: on each user's account, or in a server."""
+
     USER = "user"
     SERVER = "server"
 
@@ -33,6 +35,8 @@ class Signup(StrEnum):
 
 @dataclass(frozen=True)
 class Settings:
+    """The relay's validated settings. `VARIABLES` maps each environment variable to its field."""
+
     public_url: str
     bot_token: str = field(repr=False)
     client_secret: str = field(repr=False)

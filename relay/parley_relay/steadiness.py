@@ -19,7 +19,10 @@ _NEVER = -1e9  # not infinite, as JSON must carry it
 
 
 class Steadiness:
-    """Notices this node's stalls by looking at the clock often, and asks the other nodes about theirs."""
+    """Tracks how long it has been since this node, or any node, started, stalled or lost a peer.
+
+    It notices a stall by reading the clock often: a long gap between two readings means that the process was frozen.
+    """
 
     def __init__(self, bus: Bus, timing: Timing) -> None:
         self._bus = bus
@@ -39,14 +42,14 @@ class Steadiness:
         self._disturbed_at = time.monotonic()
 
     def see_peers(self, peers: frozenset[str]) -> None:
-        """Takes the other live nodes. One that has gone took its connections with it."""
+        """Updates the set of other live nodes. If one has gone, its clients were cut off, which is a disturbance."""
         if self._peers - peers:
             self.disturb()
         self._peers = peers
 
     @property
     def just_stalled(self) -> bool:
-        """If so, a timeout says nothing about whatever was being waited for, and it is worth trying again."""
+        """Whether this node was frozen a moment ago. If so, a timeout may be our own fault, so callers retry."""
         return self._look() - self._stalled_at < 2 * self._timing.acknowledge
 
     def here(self) -> float:
@@ -65,7 +68,7 @@ class Steadiness:
             return 0
 
     def _look(self) -> float:
-        """Every reading looks first: after a stall, other timers may well fire before `tick` does."""
+        """Reads the clock and records any stall. Every query calls it, as other timers may fire before `tick` does."""
         now = time.monotonic()
         if now - self._looked_at > self._stall:
             self._stalled_at = self._disturbed_at = now

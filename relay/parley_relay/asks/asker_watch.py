@@ -1,4 +1,4 @@
-"""An ask's side towards its asker: holds the ending for them, and reports when they have been away too long."""
+"""The asker's side of an ask: keeps the ending until they collect it, and notices when they have gone."""
 
 import asyncio
 import time
@@ -9,11 +9,16 @@ from parley_relay.asks import events as on
 from parley_relay.asks.effects import Ending
 from parley_relay.services import Services
 
-_EXCUSES: Final = 3  # so that a relay that is never steady still forgets its asks in the end
+# How many times the relay's own trouble may extend a grace period. Without a cap, an ask might never be forgotten.
+_EXCUSES: Final = 3
 
 
 class AskerWatch:
-    """The asker's connection polls its ask every few seconds. Each poll starts the grace period again."""
+    """Tracks whether one ask's asker is still there, and holds the ending until they fetch it.
+
+    The asker's connection polls the ask every few seconds, and each poll restarts the grace period. If the grace period
+    runs out, this reports `AskerGone`.
+    """
 
     def __init__(self, services: Services, report: Callable[[on.Event], object]) -> None:
         self.ending: Ending | None = None
@@ -40,7 +45,7 @@ class AskerWatch:
         return self.ending
 
     def stop(self, textless: Ending | None) -> None:
-        """Waits for the asker no longer. One who polls after this gets `textless`."""
+        """Stops waiting for the asker. A later poll gets `textless`: the ending without its answer or reason."""
         self.ending, self._stopped = textless, True
         self._timer.cancel()
 

@@ -29,7 +29,8 @@ from parley_shared.outcomes import Cause, DraftFailure
 
 log = logging.getLogger(__name__)
 
-# These change nothing unless they are on record. Any other ending is true whether it was recorded or not.
+# If the database write for one of these events fails, the event is dropped. Any other event, such as a timeout,
+# still takes effect: it happened whether or not it was stored.
 _MUST_BE_RECORDED = (on.Decision, on.CardPosted, on.MessagePosted)
 
 
@@ -42,7 +43,10 @@ class _Posted(NamedTuple):
 
 
 class Driver:
-    """One ask, for as long as this node holds it."""
+    """Runs one ask on this node: queues its events, steps the state machine, and performs the effects.
+
+    When a step begins with a database write, nothing else happens until that write has finished.
+    """
 
     def __init__(
         self,
@@ -102,7 +106,7 @@ class Driver:
         await self.cards.settled()
 
     def _drain(self) -> None:
-        """Most events are handled on the spot. One that must be written first holds up the rest until it has been."""
+        """Handles queued events in order. An event that needs a database write blocks the rest until it is done."""
         self._busy = True
         writing = False
         try:
@@ -136,7 +140,7 @@ class Driver:
             self._drain()
 
     async def _write(self, after: Ask, effects: list[do.Effect]) -> on.Event | None:
-        """If the row refuses the write, gives the event that says why. Raises StorageFailed."""
+        """Returns None once written, or the event that explains why the row was not updated. Raises StorageFailed."""
         try:
             return await self._write_once(after, effects)
         except StorageFailed:
@@ -157,7 +161,7 @@ class Driver:
         return on.Severed() if severed else on.Lost()
 
     def _vetted(self, event: on.Event) -> on.Event:
-        """Text that no card can show in full goes no further."""
+        """Replaces an empty draft, or text too long for a card, with the matching failure event."""
         ask, asker = self.ask, self._asker
         own = asker.id == ask.owner
         # A question with a digest was checked before its row was made.
@@ -222,7 +226,7 @@ class Driver:
         self.watch.stop(self.ask.ending)
 
     async def _wind_up(self, keep_row: bool) -> None:
-        """The row outlasts the cards, so that another run can blank what this one could not."""
+        """Removes the row only once the cards are blank, so that after a crash the next run can finish blanking."""
         await self.cards.settled()
         assert self.ask.ending is not None
         asks = self._services.store.asks

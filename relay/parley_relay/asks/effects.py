@@ -20,7 +20,7 @@ class Commit(Struct, frozen=True):
     """Writes the new state to the row. Always first: nothing else happens unless this node still owns the ask."""
 
     ending: Cause | None
-    opens_gate: bool = False  # then the two must still be contacts
+    opens_gate: bool = False  # for Run and Approve: the write succeeds only if the two are still contacts
 
 
 class RecordMessages(Struct, frozen=True):
@@ -76,7 +76,7 @@ class ResumeCards(Struct, frozen=True):
 
 
 class Note(StrEnum):
-    """Reasons for closing a card that the cause of the ask's ending does not tell."""
+    """Reasons for closing a card, other than the cause of the ask's ending."""
 
     RAN = "ran"
     RESTARTED = "restarted"
@@ -96,7 +96,7 @@ class CloseCard(Struct, frozen=True):
 
 
 class TellOwner(Struct, frozen=True):
-    """A new DM, for news that finds no card open."""
+    """Sends the owner a new DM, for news that arrives while no card is open."""
 
     what: Cause | DraftFailure
     no_sandbox: bool = False

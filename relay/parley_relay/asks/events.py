@@ -72,7 +72,7 @@ class Accepted(Event, frozen=True):
 
 
 class SandboxChanged(Accepted, frozen=True):
-    """An acceptance that makes gate 1's line about the sandbox untrue."""
+    """A responder has accepted, but gate 1 is wrong about whether this one is confined."""
 
 
 class Result(Event, frozen=True):
@@ -134,15 +134,15 @@ class Decision(Event, frozen=True):
 
 
 class Run(Decision, frozen=True):
-    """Gate 1's yes."""
+    """The owner pressed Run, at gate 1."""
 
 
 class Approve(Decision, frozen=True):
-    """Gate 2's yes."""
+    """The owner pressed Approve, at gate 2."""
 
 
 class Deny(Decision, frozen=True):
-    """Either gate's no."""
+    """The owner pressed Deny, at either gate."""
 
     reason: str | None = None
 

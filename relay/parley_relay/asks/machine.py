@@ -101,7 +101,7 @@ def step(ask: Ask, event: on.Event) -> Step:
 
 
 def _examine(ask: Ask, event: on.Event) -> on.Event | None:
-    """What the event amounts to, given who it is from and what it holds. None if it is no concern of this ask's."""
+    """Checks an event's sender and text. Returns it, a different event to use instead, or None to ignore it."""
     match event:
         case on.Decision(by, card) if not may_decide(ask, by, card):
             return None
@@ -112,7 +112,7 @@ def _examine(ask: Ask, event: on.Event) -> on.Event | None:
         case on.Result(responder) if responder != ask.responder:
             return None
         case on.Accepted(responder, confined) if responder == ask.responder and (confined or not ask.confined):
-            return None  # the same process accepts again on each new link, and has not taken back a promise
+            return None  # the same responder has reconnected, and is no less confined than the card says
         case on.Accepted(responder, confined) if ask.responder and confined != ask.confined:
             return on.SandboxChanged(responder, confined)
     return event
@@ -141,7 +141,7 @@ def digest(secret: str, text: str) -> str:
 
 
 def _draft_digest(ask: Ask, draft: str) -> str:
-    """Under a key of its own, or the row would show when a draft merely repeats the question."""
+    """Uses a different key from the question's digest, or the row would reveal a draft that repeats the question."""
     return digest(f"{ask.secret} draft", draft)
 
 
@@ -260,7 +260,7 @@ def _abandon(ask: Ask, _: on.AskerGone) -> Step:
 
 
 def textless(cause: Cause, *, gave_reason: bool = False) -> Ending:
-    """An ending as it can be told once its words are gone."""
+    """The ending to report once the relay no longer has the answer or the deny reason."""
     if cause is Cause.APPROVED:
         return Ending(Cause.ANSWER_LOST)
     reason = HANDLER_FAILED_REASON if cause is Cause.HANDLER_FAILED else None
@@ -272,7 +272,7 @@ def _gave_reason(ending: Ending | None) -> bool:
 
 
 def _forget(ask: Ask, event: on.Collected | on.AskerGone) -> Step:
-    """With no ending in hand, the ask was resumed after Approve, and an earlier run may have sent the answer."""
+    """Drops the ask. If `ask.ending` is None, it was resumed after Approve, and the answer may have been sent."""
     ending = ask.ending or Ending(Cause.APPROVED)
     effects: list[Effect] = []
     if isinstance(event, on.AskerGone):
@@ -326,7 +326,7 @@ def _start_over(ask: Ask, _: on.Interrupted) -> Step:
 
 
 def _recall(ask: Ask, event: on.Recalled) -> Step:
-    """The earlier run may have died before the reason went out, or the DM about a failed handler."""
+    """Repeats a stored ending. The earlier run may have died before sending the deny reason or the failure DM."""
     failed = Note.DRAFT_FAILED if event.cause is Cause.HANDLER_FAILED else None
     note = Note.REASON_UNCONFIRMED if event.gave_reason else failed
     ask, effects = _tell_everyone(ask, textless(event.cause, gave_reason=event.gave_reason), note)

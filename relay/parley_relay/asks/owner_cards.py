@@ -1,4 +1,4 @@
-"""An ask's side towards its owner: posts its cards in their DM, and sees every message of them blanked.
+"""The owner's side of an ask: posts its cards in their DM, and makes sure that each message is blanked afterwards.
 
 Whatever is sent must be found again after a crash. So a card's nonce is in the row before the card is begun, each
 message's nonce for Discord is derived from it, and each message's id is in the row before the next one is sent. At
@@ -50,7 +50,10 @@ class _Card:
 
 
 class OwnerCards:
-    """Every card of one ask, oldest first. Only the newest can be open, or on its way."""
+    """Sends and blanks the Discord cards of one ask, and reports what became of them as events.
+
+    The cards are kept oldest first. Only the newest can be open, or still being sent.
+    """
 
     def __init__(
         self,
@@ -84,7 +87,7 @@ class OwnerCards:
         return next((self._line(card.closed) for card in self._cards if card.nonce == nonce and card.closed), None)
 
     def noted_in(self, row: AskRow, closing: str | None) -> AskRow:
-        """The row with the cards that another run might have to touch, as they will be after `close(closing)`."""
+        """A copy of `row` that lists the cards which a restart would need, as they will be after `close(closing)`."""
         newest = self._newest()
         noted = tuple(
             CardRow(
@@ -152,7 +155,7 @@ class OwnerCards:
         return self._cards[-1]
 
     def _hold_back_next_card(self) -> None:
-        """The next card's buttons appear where the last one's were. A tap meant for those must not land on these."""
+        """Delays the next card, whose buttons appear in the same spot, so that a double tap cannot hit them."""
         self._not_before = time.monotonic() + self._services.timing.settle
 
     async def _send(self, card: _Card, what: do.ShowQuestion | do.ShowDraft) -> None:
@@ -209,7 +212,7 @@ class OwnerCards:
         card.showing.setdefault(sent.id, None)
 
     async def _record(self, event: on.MessagePosted | on.CardPosted) -> bool:
-        """Waits out a fault of the database for the grace period, and then ends the ask."""
+        """Reports the event until it is stored. If the database fails for the whole grace period, ends the ask."""
         timing = self._services.timing
         give_up_at = time.monotonic() + timing.grace
         while not await self._report(event):
@@ -245,7 +248,7 @@ class OwnerCards:
         self._blank(card)
 
     async def _find_stray(self, card: _Card) -> None:
-        """Looks for a message that left without its id coming back, in this run or an earlier one."""
+        """Looks for a message that was sent, by this run or an earlier one, but whose id never came back."""
         line = self._line(card.closed or do.Note.RESTARTED)
         turn, card.turn = card.turn, None
         found = [await turn.stray(line)] if turn else []
@@ -260,7 +263,7 @@ class OwnerCards:
             await self._report(on.MessagePosted())
 
     def _await_reply(self, card: _Card, message: str) -> None:
-        """The node that took the press may die before it replies to Discord, or reply too late. Then an edit blanks."""
+        """Expects the reply to a press to blank `message`. If that reply is lost or late, blanks it with an edit."""
         loop = asyncio.get_running_loop()
         self._promised[message] = promise = loop.create_future()
         overdue = loop.call_later(1.5 * self._services.timing.press, lambda: self.replied(message, blanked=False))

@@ -1,4 +1,4 @@
-"""The asks that this node holds, and the way to those that it does not."""
+"""Keeps this node's asks, and routes requests to asks on other nodes."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ R = TypeVar("R")
 
 
 class UnknownAsk(Exception):
-    """It has ended and been forgotten, or never was."""
+    """No ask has that key: it has ended and been forgotten, or it never existed."""
 
 
 class Registry:
@@ -74,7 +74,7 @@ class Registry:
         return cast(R, await self.serve(cast(AnyRequest, request)))
 
     async def insist(self, request: ToAsk[R], timeout: float) -> R:
-        """As `send`, but waits out a takeover, or a fault of the bus, for the grace period."""
+        """Like `send`, but retries for the grace period while a takeover is under way or the bus is down."""
         timing, steadiness = self._services.timing, self._services.steadiness
         give_up_at = time.monotonic() + timing.absence
         while True:
@@ -94,7 +94,7 @@ class Registry:
         raise NoListener
 
     async def sever(self, rows: list[AskRow]) -> None:
-        """An ask that misses this still ends at its next gate, where contact is checked again."""
+        """Ends these asks, as their two people are no longer contacts. One that is missed ends at its next gate."""
 
         async def tell(row: AskRow) -> None:
             with suppress(UnknownAsk, NoAnswer, Unavailable):

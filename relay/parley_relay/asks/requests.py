@@ -67,7 +67,7 @@ async def _watch(driver: Driver, request: Watch) -> View:
     watch, seen = driver.watch, request.seen
     await driver.post(on.Submitted(request.question, request.secret))
     if not is_same_question(driver.ask, request.question, request.secret):
-        return wire.Ended.because(Cause.QUESTION_CHANGED)  # however the ask ends, this connection does not hear it
+        return wire.Ended.because(Cause.QUESTION_CHANGED)  # never reveal the real ending to this connection
 
     def has_news(ask: Ask) -> bool:
         return watch.ending is not None or _stage(ask, seen) != seen

@@ -1,4 +1,4 @@
-"""An ask's side towards its responder: tells the room what the ask wants, and turns what it hears into events."""
+"""The responder's side of an ask: tells the owner's room what the ask needs, and turns the replies into events."""
 
 import asyncio
 import time
@@ -19,7 +19,11 @@ from parley_shared.outcomes import Cause
 
 
 class ResponderSync:
-    """Repeats one `Sync` to the owner's room, wherever that is, until there is a result or the responder is gone."""
+    """Keeps the owner's responder up to date with one ask, and reports what the responder does.
+
+    It repeats one `Sync` request to the owner's room, on whichever node that is, until there is a result or the
+    responder has gone.
+    """
 
     def __init__(self, services: Services, row: AskRow, asker: str, report: Callable[[on.Event], object]) -> None:
         self._services = services
@@ -43,7 +47,7 @@ class ResponderSync:
         self._want(replace(self._wanted, question=question, fetch_from=responder))
 
     async def catch_up(self) -> None:
-        """If the responder is away, waits for one more look: its replacement may have connected this very moment."""
+        """If the responder is away, waits for one more retry, in case its replacement has only just connected."""
         if self._silent_since is not None:
             await asyncio.sleep(2 * self._services.timing.retry)
 
@@ -52,7 +56,7 @@ class ResponderSync:
         self._services.background.spawn(self._release(cause))
 
     def stop(self) -> None:
-        """Lets go without a word to the responder."""
+        """Stops syncing, without telling the responder."""
         self._wanted = replace(self._wanted, question="")
         if self._syncing:
             self._syncing.cancel()
@@ -91,15 +95,15 @@ class ResponderSync:
                 )
             except (NoAnswer, Unavailable) as error:
                 self._silent_since = self._silent_since or time.monotonic()
-                if verdict := await self._judge(error, time.monotonic() + timing.retry - self._silent_since):
-                    return verdict
+                if event := await self._judge(error, time.monotonic() + timing.retry - self._silent_since):
+                    return event
                 await asyncio.sleep(timing.retry)
             else:
                 self._is_first_offer, self._silent_since = False, None
                 return on.Lost() if isinstance(state, Superseded) else state
 
     async def _judge(self, error: NoAnswer | Unavailable, silent_for: float) -> on.Event | None:
-        """Whose fault the silence is, or None if it is too soon to say."""
+        """Blames the silence on the responder or on the relay. Returns None if it is too soon to tell."""
         services, timing = self._services, self._services.timing
         if silent_for < (timing.acknowledge if self._is_first_offer else timing.absence):
             return None
@@ -121,7 +125,7 @@ class ResponderSync:
         return None
 
     async def _release(self, cause: Cause | None) -> None:
-        """A responder that is away misses this, and is told when it returns."""
+        """Tells the responder to drop the ask. One that is disconnected is told when it reconnects."""
         timing, request = self._services.timing, Release(self._wanted.key, self._wanted.attempt, cause)
         with suppress(TimeoutError):
             async with asyncio.timeout(timing.grace):

@@ -22,6 +22,8 @@ FAILURES: Final = (RedisError, OSError)
 
 
 class Channels:
+    """Holds this node's pub/sub connection, and subscribes again whenever it is restored."""
+
     def __init__(self, url: str, timing: Timing, deliver: Callable[[bytes], None]) -> None:
         pool = BlockingConnectionPool.from_url(
             url,

@@ -12,6 +12,8 @@ from parley_shared.outcomes import Cause
 
 
 class Call(Struct, tag=True):
+    """A request on its way to another node."""
+
     id: str
     address: str
     reply_to: str
@@ -45,6 +47,8 @@ Outcome = Answer | Silence | Fault
 
 
 class Seal:
+    """Encrypts and authenticates what crosses the broker, with a key derived from PARLEY_CLUSTER_KEY."""
+
     def __init__(self, cluster_key: str) -> None:
         self._box = SecretBox(hashlib.blake2b(cluster_key.encode(), digest_size=32, person=b"parley bus").digest())
         self._decoder: msgspec.msgpack.Decoder[Call | Outcome] = msgspec.msgpack.Decoder(Call | Outcome)

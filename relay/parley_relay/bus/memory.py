@@ -9,6 +9,8 @@ R = TypeVar("R")
 
 
 class MemoryBus:
+    """Delivers each request by calling the handler that is listening at its address, in this process."""
+
     def __init__(self) -> None:
         self._handlers: dict[str, Handler] = {}
 

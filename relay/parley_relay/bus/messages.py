@@ -22,7 +22,7 @@ class Request(Message, Generic[R], frozen=True):
 
 
 class Holder(Message, frozen=True):
-    """The responder that holds an account's place. Of two that both think so, the higher rank stays."""
+    """An account's active responder. If two both believe that they are, the one with the higher rank stays."""
 
     responder: str
     rank: tuple[float, str]
@@ -70,7 +70,7 @@ class WhoIsThere(Request[Holder], frozen=True):
 
 
 class Claim(Request[Holder], frozen=True):
-    """Gives whichever of the two holders stays."""
+    """Challenges a room with another responder of the same account. The reply is whichever of the two stays."""
 
     claimant: Holder
 
@@ -82,7 +82,7 @@ class Dismiss(Request[None], frozen=True):
 
 
 class Sync(Request[JobState | Superseded], frozen=True):
-    """All that an ask wants of the responder, whatever it has said before. A long poll while nothing is new."""
+    """Everything that an ask currently needs from the responder. It is a long poll while the room has no news."""
 
     key: str
     attempt: int

@@ -15,6 +15,8 @@ _ACCEPTED: Final = 2
 
 
 class Application(Struct, frozen=True):
+    """What the relay needs to know about its Discord app."""
+
     id: Snowflake
     verify_key: Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")]
 

@@ -58,6 +58,8 @@ class _ErrorBody(msgspec.Struct):
 
 
 class Response(NamedTuple):
+    """An HTTP response from Discord, read in full."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes

@@ -20,7 +20,7 @@ _CUSTOM_ID: Final = re.compile(rf"({'|'.join(Subject)}):([0-9a-f.]+):({'|'.join(
 
 
 class BadSignature(Exception):
-    pass
+    """The request was not signed by Discord."""
 
 
 class User(Struct):
@@ -35,11 +35,11 @@ class User(Struct):
 
 
 class Ping(Struct, frozen=True):
-    pass
+    """Discord's check that the interactions URL works."""
 
 
 class Unrecognised(Struct, frozen=True):
-    """Truly from Discord, but not from one of our cards."""
+    """An interaction that Discord signed, but that is not from one of our cards."""
 
 
 class Press(Struct, frozen=True):

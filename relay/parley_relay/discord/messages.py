@@ -16,11 +16,15 @@ _SILENT: Final = 1 << 12
 
 
 class Subject(StrEnum):
+    """What a card is about."""
+
     ASK = "ask"
     INVITE = "invite"
 
 
 class Action(StrEnum):
+    """What a button does."""
+
     RUN = "run"
     APPROVE = "approve"
     DENY = "deny"

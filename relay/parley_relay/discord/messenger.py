@@ -31,6 +31,8 @@ _NONCE_SECONDS: Final = 120  # Discord remembers a nonce for "a few minutes"
 
 
 class Sent(Struct, frozen=True):
+    """A message that Discord has accepted, as Discord stored it."""
+
     id: Snowflake
     channel_id: Snowflake
     content: str = ""
@@ -113,7 +115,7 @@ class Messenger:
             raise error if isinstance(error, DiscordError) else DiscordError() from None
 
     def notify(self, to: Account, text: str) -> None:
-        """Sends a line that nothing depends on."""
+        """Sends a one-line DM in the background. A failure is ignored."""
 
         async def send() -> None:
             with suppress(DiscordError):
@@ -123,10 +125,10 @@ class Messenger:
         self._background.spawn(send())
 
     async def find(self, to: Account, nonce: str, line: str) -> Sent | None:
-        """After a send that may or may not have landed: the message if it did, and if not, `line` in its place.
+        """Finds the message of a send whose outcome is unknown. If it never arrived, posts `line` instead.
 
-        Discord answers a repeated nonce with the earlier message, which is the only way to learn its id.
-        It forgets a nonce within minutes, so this does not wait behind cards.
+        Discord answers a repeated nonce with the earlier message, which is the only way to learn its id. It forgets a
+        nonce within minutes, so this does not queue behind cards.
         """
         async for _ in self._retries(_NONCE_SECONDS):
             try:
@@ -144,7 +146,7 @@ class Messenger:
         return None if found.components else found.content
 
     async def blank(self, channel: str, message: str, line: str) -> None:
-        """Leaves only `line` of a message, outlasting an outage of up to a day."""
+        """Replaces a message's text and buttons with `line`. Retries for up to a day if Discord is down."""
         async for _ in self._retries(_BLANKING_SECONDS):
             try:
                 await self._rest.request(

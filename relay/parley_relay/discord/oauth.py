@@ -19,6 +19,8 @@ class _Grant(Struct):
 
 
 class OAuth:
+    """Builds the link to Discord's consent page, and exchanges the code that comes back for the user's identity."""
+
     def __init__(self, http: Http, settings: Settings, application_id: str) -> None:
         self._http = http
         self._settings = settings

@@ -25,7 +25,7 @@ _WINDOW: Final = 1.05  # a second, and a margin for requests that bunch up on th
 _LONGEST_TURN: Final = 2  # one stuck request must not hold up its whole channel
 _STALL: Final = 2  # with every connection busy and nothing accepted for this long, the delay is Discord's
 _SHORTEST_RETRY: Final = 0.2  # whatever Discord says: a stream of 429s gets an address banned
-_LONGEST_REFILL: Final = 30  # a limit that takes longer to come back is a refusal, not a pace
+_LONGEST_REFILL: Final = 30  # a longer wait for a limit to reset counts against the request's time budget
 _COLLISIONS_PER_PEER: Final = 6  # how often one request may lose the race for a shared limit to each other node
 
 
@@ -42,7 +42,10 @@ class _Hold(NamedTuple):
 
 
 class Pacer:
-    """Lets each request go as soon as the limits allow. `per_second` is this node's share, as one of `nodes`."""
+    """Delays each request to Discord until the rate limits allow it.
+
+    `per_second` is this node's share of the bot's limit, and `nodes` is how many nodes share it.
+    """
 
     def __init__(self, per_second: int) -> None:
         self.per_second = per_second
@@ -119,9 +122,9 @@ class Pacer:
         self._pause = max(self._pause, _Hold(asyncio.get_running_loop().time() + seconds, ours=False))
 
     def _excuse_collision(self, budget: TimeBudget) -> bool:
-        """A limit was used up by requests that this process did not see: another node's, or those of its last run.
+        """Whether to blame a 429 on the relay's own unseen requests: another node's, or this node's before a restart.
 
-        That is believed only so many times, so that a Discord which says it for ever is seen to be refusing.
+        Each request is excused only a few times, so that endless 429s count as a refusal by Discord.
         """
         budget.collisions += 1
         return budget.collisions <= 1 + _COLLISIONS_PER_PEER * (self.nodes - 1)

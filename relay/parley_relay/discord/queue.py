@@ -55,7 +55,7 @@ class _Queue:
 
 
 class Queues:
-    """Every owner's queue."""
+    """Keeps one queue for each owner's DM, and hands out turns to send."""
 
     def __init__(self) -> None:
         self._queues: dict[str, _Queue] = {}

@@ -20,7 +20,7 @@ _BAD_TOKEN_PAUSE: Final = 60  # repeated 401s get an address banned
 
 
 class Rest:
-    """Discord's REST API, with the bot's token."""
+    """Calls Discord's REST API with the bot's token, pacing each request and retrying temporary failures."""
 
     def __init__(self, http: Http, bot_token: str, pacer: Pacer) -> None:
         self._http = http

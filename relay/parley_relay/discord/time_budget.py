@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Final, Self
 
-TICKS: Final = 20  # how often a budget is looked at before it runs out
+TICKS: Final = 20  # the countdown runs in this many steps
 
 
 class TimeBudget:

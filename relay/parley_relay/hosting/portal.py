@@ -48,6 +48,8 @@ class App(Application, frozen=True):
 
 @dataclass(frozen=True)
 class Portal:
+    """Reads and changes the app's Developer Portal settings, for setup and doctor."""
+
     base_url: str
     public_url: str
     bot_token: str = field(repr=False)

@@ -90,7 +90,7 @@ class Accounts:
         await self._disconnect(account, [None])
 
     async def _disconnect(self, account: Account, token_hashes: Sequence[str | None]) -> None:
-        """Every node would do this within a second. This is so that the responder has gone when we reply."""
+        """Closes the revoked sockets now, so that they are gone before we reply. `Revocations` would take a second."""
         await asyncio.gather(*(rooms.dismiss(self._services, account.id, each) for each in token_hashes))
         with suppress(StorageFailed):
             await self._revocations.enforce()

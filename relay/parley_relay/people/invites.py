@@ -23,12 +23,16 @@ from parley_shared import api, limits
 
 
 class DeadCode(Refusal):
+    """The invite code is mistyped, used or expired. The caller is not told which."""
+
     def __init__(self) -> None:
         message = "That invite is mistyped, used or expired. Check it, or ask for a new one (`parley invite`)."
         super().__init__("bad_code", message, 404)
 
 
 class Invites:
+    """Creates invite codes, sends the inviter a card when one is used, and handles Connect and Ignore."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._store = services.store.invites

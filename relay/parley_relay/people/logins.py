@@ -84,7 +84,8 @@ class Logins:
         login = login or await self._store.swap_code(challenge, codes.digest(code), person, expires_at)
         if login is None:
             return SignIn(None)
-        # A CLI that is listening gets the code even so: its exchange is refused in words that any version shows.
+        # If the CLI is listening, even a banned person gets a code. Exchanging it fails with a message that
+        # every version of the CLI can show.
         if login.port is None and (known := await self._people.get(person.id)) and known.banned:
             await self._accounts.spend_code(codes.digest(code), login.challenge, now)
             return SignIn(None, error=NoCode.BANNED)

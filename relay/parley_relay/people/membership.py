@@ -36,7 +36,7 @@ async def require_member(store: Store, account: Account) -> None:
 
 
 class Membership:
-    """Applies PARLEY_SIGNUP to each login, and keeps the guest list short."""
+    """Decides at each login whether the person is a member, a guest or refused, following PARLEY_SIGNUP."""
 
     def __init__(self, services: Services, rest: Rest) -> None:
         self._services = services
@@ -61,7 +61,7 @@ class Membership:
         return account
 
     async def admit_app_owners(self) -> None:
-        """For one who logged in while Discord could not say so, or who has joined the app's team since."""
+        """Promotes guests who own the Discord app. Discord may have been down at their login, or they joined later."""
         if guests := await self._people.guests():
             for owner in guests & await self._app_owners():
                 await self._people.admit(owner)

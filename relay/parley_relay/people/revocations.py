@@ -20,7 +20,7 @@ INTERVAL: Final = 1
 
 
 class Revocations:
-    """This node's open sockets, and the token that each was opened with."""
+    """Remembers which token opened each of this node's sockets, and closes a socket once its token is revoked."""
 
     def __init__(self, services: Services, registry: Registry, node: str) -> None:
         self._services = services
@@ -39,7 +39,7 @@ class Revocations:
             del self._tokens[link]
 
     async def check(self, link: ClientSocket) -> None:
-        """Closes one socket now if its token has gone. With the database down, it gets the benefit of the doubt."""
+        """Closes one socket now if its token has been revoked. If the database is down, leaves it open."""
         with suppress(StorageFailed):
             if link in self._tokens and await self._services.store.accounts.unknown_tokens({self._tokens[link]}):
                 await link.revoke()

@@ -1,4 +1,4 @@
-"""One room for each account whose responder is connected. Asks reach it over the bus, from any node."""
+"""A room is the relay's end of one responder's connection. Asks reach it over the bus, from any node."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ def room_address(account_id: str) -> str:
 
 
 async def is_online(services: Services, account_id: str) -> bool:
-    """Raises BusDown rather than guess."""
+    """Whether the account has a responder connected. Raises BusDown if that cannot be known."""
     try:
         await services.bus.call(room_address(account_id), WhoIsThere(), services.timing.acknowledge)
     except NoAnswer:

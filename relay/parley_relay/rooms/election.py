@@ -1,4 +1,4 @@
-"""Decides which responder holds an account's one place."""
+"""An account has one active responder at a time. When a second connects, this decides which stays."""
 
 import asyncio
 import secrets
@@ -34,7 +34,10 @@ async def host_responder(services: Services, link: ClientSocket, account: Accoun
 
 
 async def _rank(services: Services, account: Account, hello: wire.Hello) -> Holder:
-    """A newly started responder outranks any other; a reconnecting one only its own dead link."""
+    """Ranks a new connection, or refuses it.
+
+    A responder that has just started replaces any other. One that is reconnecting replaces only its own old connection.
+    """
     since = time.time()
     taken = HangUp(wire.Close.PLACE_TAKEN, "Another responder holds this account's place.")
     try:
@@ -43,8 +46,8 @@ async def _rank(services: Services, account: Account, hello: wire.Hello) -> Hold
         if hello.standing_by:
             raise taken from None
     except NoAnswer:
-        # The holder may be back in a moment, and a change of responder would end what it is running.
-        # Just after a restart, that goes for a draft too, as the holder has the only copy.
+        # The active responder may reconnect in a moment. Letting a standby in now would end any running handler and,
+        # just after a relay restart, lose any draft: the active responder has the only copy.
         restarted = services.steadiness.here() < services.timing.absence
         if hello.standing_by and await services.store.asks.any_running(account.id, or_drafted=restarted):
             raise taken from None
@@ -67,7 +70,10 @@ async def _move_in(services: Services, address: str, room: Room) -> None:
 
 
 async def _tell_other_nodes(services: Services, address: str, room: Room) -> None:
-    """Comes after listening, so of two that arrive at once on different nodes, at least one hears the other."""
+    """Challenges any room for this account on another node.
+
+    Call it after `listen`. Then, if two responders connect to different nodes at once, at least one finds the other.
+    """
     while room.is_open:
         try:
             await room.contest(

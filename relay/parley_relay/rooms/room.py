@@ -48,7 +48,7 @@ class _Job:
 
 
 class Room:
-    """Speaks to one connected responder for every ask, on any node, that needs it."""
+    """The relay's end of one responder's connection: turns asks' bus requests into frames, and frames into replies."""
 
     __slots__ = ("_hello", "_jobs", "_link", "_released", "_services", "_token_hash", "holder", "is_open")
 
@@ -110,7 +110,7 @@ class Room:
 
     async def _sync(self, wanted: Sync) -> JobState | Superseded:
         timing, me = self._services.timing, self.holder.responder
-        # A logout whose Dismiss was lost still gets no new question.
+        # Check the token before each new question, in case the responder was logged out and the Dismiss was lost.
         if wanted.key not in self._jobs and not await self._services.store.accounts.by_token(self._token_hash):
             await self._log_out()
         if not self.is_open:
@@ -136,7 +136,7 @@ class Room:
         return JobState(me, job.result, job.confined, job.waiting)
 
     async def _fetch(self, wanted: Sync, job: _Job | None) -> wire.Draft | wire.Failed:
-        """Gets back a draft that has been made already, by a way that cannot start a handler."""
+        """Gets back a draft that the responder has already made, without ever starting a handler."""
         key, gone = wanted.key, wire.Failed(wanted.key, DraftFailure.INTERRUPTED)
         if wanted.fetch_from != self.holder.responder:
             return gone

@@ -21,7 +21,7 @@ def is_postgres(location: str) -> bool:
 
 
 class Store:
-    """The tables, by subject."""
+    """The relay's way to its database: one attribute for each group of tables."""
 
     def __init__(self, database: Database) -> None:
         self.database = database

@@ -9,11 +9,13 @@ from parley_relay.store.database import Database, Statement
 _ACCOUNT = "SELECT id, username, avatar, dm_channel FROM accounts WHERE id = $1"
 _BATCH: Final = 500
 ANNOUNCE: Final[Statement] = ("UPDATE revocations SET total = total + 1",)
-# Both lock the same row, so on PostgreSQL a login, an admission and a ban cannot interleave.
+# This locks the same row as ANNOUNCE, so on PostgreSQL a login, an admission and a ban cannot interleave.
 TAKE_TURNS: Final[Statement] = ("UPDATE revocations SET total = total",)
 
 
 class Account(Struct, frozen=True, gc=False):
+    """A Discord user who has logged in."""
+
     id: str
     username: str
     avatar: str | None = None
@@ -21,7 +23,7 @@ class Account(Struct, frozen=True, gc=False):
 
 
 def erasing(account_id: str) -> list[Statement]:
-    """Tokens, contacts and invites go with an account. Nodes then end its asks and blank its cards."""
+    """The statements that delete an account, with its tokens, contacts and invites. Nodes then end its asks."""
     return [
         ANNOUNCE,
         (
@@ -36,6 +38,8 @@ def erasing(account_id: str) -> list[Statement]:
 
 
 class AccountStore:
+    """Reads and writes accounts and their tokens, and spends login codes."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 

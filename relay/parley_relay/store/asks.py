@@ -66,7 +66,7 @@ def _cards_of(row: AskRow) -> tuple[Value, ...]:
 
 
 class AskStore:
-    """The `asks` table."""
+    """Reads and writes the `asks` table. An update succeeds only for the node and attempt that hold the ask."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -107,7 +107,7 @@ class AskStore:
         )
 
     async def held_outside(self, nodes: frozenset[str]) -> dict[str, int]:
-        """The key and attempt of each ask that is held, but by none of `nodes`."""
+        """The key and attempt of each ask that is held by a node other than `nodes`."""
         others = "".join(f" AND node != ${number}" for number in range(1, len(nodes) + 1))
         rows = await self._db.read(f"SELECT key, attempt FROM asks WHERE node IS NOT NULL{others}", *nodes)
         return {row[0]: row[1] for row in rows}

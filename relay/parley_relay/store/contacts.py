@@ -14,6 +14,8 @@ def may_ask_sql(asker: str, recipient: str) -> str:
 
 
 class ContactStore:
+    """Looks up and removes contacts. `InviteStore.settle` adds them."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 

@@ -13,14 +13,17 @@ READ_ONLY: Final = "Its database is read-only. Check the disk, and the relay's p
 
 
 class DatabaseClaim(Protocol):
-    """A running relay's hold on its database."""
+    """The lock that stops a single-node relay from sharing its database with another relay."""
 
     async def keep(self) -> None:
         """Runs for ever, or raises StartupError once another relay has taken the database."""
 
 
 class Database(Protocol):
-    """Placeholders are `$1`, `$2`... Every call is bounded in time and fails with `StorageFailed`."""
+    """Runs SQL on SQLite or PostgreSQL.
+
+    Placeholders are `$1`, `$2` and so on. Every call has a time limit, and fails with `StorageFailed`.
+    """
 
     async def read(self, sql: str, *values: Value) -> Sequence[Row]: ...
 

@@ -6,13 +6,15 @@ from msgspec import Struct
 
 from parley_relay.store.database import Database
 
-# A claim whose card was never recorded was cut short by a crash, and lapses.
+# If the relay crashes after a code is claimed but before its card is recorded, the code is free again after this.
 _CLAIM_SECONDS: Final = 60
 _SPENDABLE: Final = f"expires_at > $2 AND message IS NULL AND coalesce(claimed_at, 0) < $2 - {_CLAIM_SECONDS}"
 _COLUMNS: Final = "id, inviter, expires_at, redeemer, card"
 
 
 class InviteRow(Struct, frozen=True):
+    """One invite. `redeemer` and `card` are set once someone has used its code."""
+
     id: str
     inviter: str
     expires_at: float
@@ -21,6 +23,8 @@ class InviteRow(Struct, frozen=True):
 
 
 class InviteStore:
+    """Reads and writes invites, and counts wrong codes."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -96,7 +100,7 @@ class InviteStore:
         return bool(await self._db.transact(*((sql, invite_id, card) for sql in statements)))
 
     async def unaccepted(self, redeemer: str, now: float) -> list[str]:
-        """The inviters who have yet to decide and those who pressed Ignore, alike."""
+        """The inviters who have not pressed Connect, whether they have yet to decide or pressed Ignore."""
         rows = await self._db.read(
             "SELECT DISTINCT inviter FROM invites WHERE redeemer = $1 AND expires_at > $2 ORDER BY 1", redeemer, now
         )

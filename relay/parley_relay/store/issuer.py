@@ -17,7 +17,10 @@ _TOKEN: Final = re.compile(rf"{_PREFIX}[A-Za-z0-9_-]{{43}}")
 
 
 class Issuer:
-    """The mark is chosen at the first login, so that a database that nobody has used stays empty."""
+    """Makes login tokens. Each carries this database's random mark, so tokens from another can be recognised.
+
+    The mark is chosen at the first login, so that a database that nobody has used stays empty.
+    """
 
     def __init__(self, database: Database) -> None:
         self._db = database

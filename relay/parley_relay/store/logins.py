@@ -14,7 +14,7 @@ class LoginRow(Struct, frozen=True):
 
 
 class LoginStore:
-    """A row with no account is a `state`, and one with an account is a code."""
+    """Stores unfinished logins. A row holds an OAuth `state` until Discord names the person, and then a code."""
 
     def __init__(self, database: Database) -> None:
         self._db = database

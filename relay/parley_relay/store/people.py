@@ -23,7 +23,7 @@ class Standing(Struct, frozen=True):
 
 
 class PeopleStore:
-    """The host's decisions about who may use the relay."""
+    """Stores who is a guest, who has been admitted and who is banned."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
