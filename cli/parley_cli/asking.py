@@ -22,7 +22,10 @@ async def _either(one: asyncio.Task[object], other: asyncio.Task[object], second
 
 
 class Asking:
-    """One ask. Times are the wall clock's, which unlike the monotonic one runs on while a laptop sleeps."""
+    """Sends one question to the relay and waits for its ending, reconnecting whenever the socket drops.
+
+    It uses the wall clock, which unlike the monotonic clock keeps running while a laptop sleeps.
+    """
 
     def __init__(
         self,
@@ -52,11 +55,11 @@ class Asking:
         self._cancelled.set()
 
     async def ending(self) -> wire.Ended:
-        """The relay decides how an ask ends. The CLI speaks for it only when it cannot be heard."""
+        """Waits for the relay to say how the ask ended. Makes up an ending only if the relay cannot be reached."""
         asking = asyncio.create_task(self._ask_until_ended())
         cancelled = asyncio.create_task(self._cancelled.wait())
         try:
-            patience = self._timeout + self._timing.absence  # an ending in its last moment waits that long for us
+            patience = self._timeout + self._timing.absence  # how long the relay may hold an ending for us
             await _either(asking, cancelled, patience)
             # The time may have gone by while this process was stopped. So read what has arrived, then ask again.
             await _either(asking, cancelled, self._timing.redial)
@@ -87,7 +90,7 @@ class Asking:
             except wire.Malformed as error:
                 return self._because(Cause.PROTOCOL, f"The relay sent something unreadable ({error}). Upgrade Parley.")
             except LinkDown as down:
-                # Turned away at the door, as opposed to cut off: then no ask can be waiting for us.
+                # The connection was refused, not dropped, so the relay has no ask waiting for us.
                 never_began = self._submissions == 0 or (
                     self._submissions == 1 and not self._contact and down.code >= 4_000
                 )
@@ -127,7 +130,7 @@ class Asking:
 
     def _submission(self) -> wire.Ask:
         left = self._deadline - time.time()
-        # Past the deadline, only ask how it ended: the relay may have forgotten a refusal by now.
+        # Past the deadline, only ask how it ended. The relay may have forgotten the ask, and must not restart it.
         resumed = self._contact is not None or (self._submissions > 0 and left <= 0)
         self._submissions += 1
         timeout = min(max(left, limits.SHORTEST_TIMEOUT), self._timeout)

@@ -12,7 +12,7 @@ from parley_shared.outcomes import Cause
 
 
 def appended(question: str, paths: list[str], token: str) -> str:
-    """Raises Failure, naming the file, for the first that cannot go."""
+    """The question with the files' text after it. Raises Failure, naming the first file that cannot be sent."""
     notes = []
     for path in paths:
         label = "standard input" if path == "-" else path

@@ -63,7 +63,7 @@ class Visit:
 
 
 class Loopback(socketserver.ThreadingTCPServer):
-    """The port that the relay sends the browser back to."""
+    """A local HTTP server that receives the browser when the relay redirects it back after a login."""
 
     daemon_threads = True
 

@@ -17,7 +17,9 @@ _REPLY_SECONDS: Final = 25  # some calls wait up to 10 s for Discord
 
 
 class Client:
-    """Every method raises Failure, whose `cause` is the relay's error word or `unreachable`."""
+    """Calls the relay's HTTP API. Every method raises Failure, whose `cause` is the relay's error word or
+    `unreachable`.
+    """
 
     def __init__(self, relay: str, headers: dict[str, str] | None = None) -> None:
         self._relay = relay

@@ -13,6 +13,8 @@ FILE: Final = "credentials.json"
 
 
 class Credentials(Struct, frozen=True):
+    """A saved login: the relay's address, the token, and whose it is."""
+
     relay: str
     token: Annotated[str, Meta(pattern=r"\A[!-~]+\Z")]
     id: str

@@ -62,7 +62,7 @@ def forget(account_id: str) -> None:
 
 
 def forget_accepted(login: Credentials) -> None:
-    """Forgets joins whose Connect was pressed. The list of contacts misses one who has removed us since."""
+    """Forgets the joins that were accepted. It asks the relay, since one who has removed us is no longer a contact."""
     if pending := [join for join in _load() if join.status == "pending"]:
         from parley_cli.client import Client
 

@@ -31,7 +31,11 @@ _WAITING_FOR_YOURSELF: Final[dict[str, str]] = _WAITING_FOR | {
 
 
 class Progress:
-    """A spinner on a terminal. Elsewhere, a line for each stage and each minute, so no tool thinks it hung."""
+    """Shows what an ask is waiting for.
+
+    On a terminal it is a spinner. Elsewhere it is a line for each stage and each minute, so that no tool thinks it
+    hung.
+    """
 
     def __init__(self, timeout: float, reminder_seconds: float = 60, *, own_name: str | None = None) -> None:
         self._own_name = own_name

@@ -29,7 +29,7 @@ class LinkDown(Exception):
 
 
 class Socket:
-    """An open link to the relay."""
+    """Sends and receives typed frames on an open WebSocket to the relay."""
 
     def __init__(self, connection: ClientConnection) -> None:
         self._connection = connection

@@ -42,7 +42,7 @@ def table(rows: Mapping[str, str]) -> str:
 
 
 def relay_words(text: str, *, to_stderr: bool = False) -> None:
-    """A friend's words and a newline: exact on a pipe, whatever the locale, and inert on a terminal."""
+    """Prints a friend's text: byte for byte on a pipe, and with control characters made harmless on a terminal."""
     stream = sys.stderr if to_stderr else sys.stdout
     _write_line(stream, inert(text) if stream and stream.isatty() else text, "utf-8")
 

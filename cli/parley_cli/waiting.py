@@ -15,7 +15,7 @@ _PASSING: Final = frozenset({Cause.UNREACHABLE, Cause.STORAGE_FAILED, Cause.BUS_
 
 
 class _TimeIsUp(BaseException):
-    """Not an Exception, which a library could take for a fault of the request that it interrupts."""
+    """The wait is over. It is not an Exception, so that the HTTP library that it interrupts cannot catch it."""
 
 
 def until_online(login: Credentials, name: str, seconds: float) -> str | None:
@@ -45,7 +45,7 @@ def until_online(login: Credentials, name: str, seconds: float) -> str | None:
 
 
 def _look(login: Credentials, name: str) -> tuple[str, str | None]:
-    """Their username, and what stands in the way, if anything does."""
+    """Checks the contact once. Returns their username, and why they are not online yet, if they are not."""
     client = Client.of(login)
     joins.forget_accepted(login)
     try:

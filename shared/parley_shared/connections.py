@@ -76,7 +76,7 @@ class _ConnectWithoutRedirects(connect):
 
 
 class _Connection(ClientConnection):
-    """If TLS fails inside a proxy's tunnel, websockets loses a connection that it never made, and logs a traceback."""
+    """Silences the traceback that websockets logs when TLS fails inside a proxy's tunnel."""
 
     def connection_lost(self, exc: Exception | None) -> None:
         if hasattr(self, "transport"):

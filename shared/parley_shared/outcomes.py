@@ -7,6 +7,8 @@ HANDLER_FAILED_REASON: Final = "agent failed to draft"
 
 
 class Status(StrEnum):
+    """The broad outcome of an ask, which decides the exit status of `parley ask`."""
+
     ANSWERED = "answered"
     DECLINED = "declined"
     OFFLINE = "offline"

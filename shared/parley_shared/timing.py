@@ -39,7 +39,7 @@ class Timing(Struct, frozen=True):
 
     @property
     def absence(self) -> float:
-        """How long the relay really waits: a link that returns at the last moment has yet to be redialled."""
+        """How long the relay really waits for an absent end: the grace period, plus time for it to reconnect."""
         return self.grace + 1.5 * self.redial
 
     @property

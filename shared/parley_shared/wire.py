@@ -15,13 +15,15 @@ AskKey = Annotated[str, Meta(max_length=64)]  # "ASKER.ID": an ask's id means no
 
 
 class Frame(Struct, frozen=True, tag_field="type"):
-    pass
+    """One JSON message on a WebSocket. Its `type` field names the subclass."""
 
 
 # From the asker
 
 
 class Ask(Frame, tag="ask", frozen=True):
+    """Starts an ask, or reconnects to it. The first frame on `/v1/ask`."""
+
     version: int
     id: RandomId
     to: Annotated[str, Meta(max_length=100)]
@@ -31,17 +33,19 @@ class Ask(Frame, tag="ask", frozen=True):
 
 
 class Cancel(Frame, tag="cancel", frozen=True):
-    pass
+    """The asker calls the ask off."""
 
 
 class Ack(Frame, tag="ack", frozen=True):
-    pass
+    """The asker has received the ending."""
 
 
 # To the asker
 
 
 class Stage(StrEnum):
+    """What an open ask is waiting for, as its asker is told."""
+
     OFFERING = "offering"
     QUEUED = "queued"  # a card waits its turn in the owner's DM
     GATE_1 = "gate_1"
@@ -51,11 +55,15 @@ class Stage(StrEnum):
 
 
 class Progress(Frame, tag="progress", frozen=True):
+    """The ask has reached another stage."""
+
     stage: str  # a Stage, or a later relay's new word
     contact: str
 
 
 class Ended(Frame, tag="ended", frozen=True):
+    """How the ask ended, with the answer if it was approved."""
+
     status: Status
     cause: str  # a Cause, or a later relay's new word
     contact: str | None = None
@@ -72,6 +80,8 @@ class Ended(Frame, tag="ended", frozen=True):
 
 
 class Hello(Frame, tag="hello", frozen=True):
+    """Introduces a responder. The first frame on `/v1/listen`."""
+
     version: int
     responder: RandomId  # one for the life of the process
     displace: bool  # true until the process has been welcomed once
@@ -81,18 +91,24 @@ class Hello(Frame, tag="hello", frozen=True):
 
 
 class Accepted(Frame, tag="accepted", frozen=True):
+    """The responder has received an offered question."""
+
     ask: AskKey
     confined: bool = False  # a promise: this responder will run this question in its sandbox, or not at all
     waiting: bool = False  # after `run`: other handlers are in the way. A flag, as older relays refuse a new frame
 
 
 class Draft(Frame, tag="draft", frozen=True):
+    """The handler's reply, after redaction."""
+
     ask: AskKey
     text: str
     redactions: Annotated[int, Meta(ge=0, le=99_999)] = 0
 
 
 class Failed(Frame, tag="failed", frozen=True):
+    """The handler gave no draft."""
+
     ask: AskKey
     failure: DraftFailure
     # With NOT_STARTED: the sandbox is missing or failed its self-test. A flag, as older relays refuse a new failure.
@@ -103,10 +119,14 @@ class Failed(Frame, tag="failed", frozen=True):
 
 
 class Welcome(Frame, tag="welcome", frozen=True):
+    """This responder is now the account's active one."""
+
     account: str
 
 
 class Offer(Frame, tag="offer", frozen=True):
+    """Gives the responder a question to hold. It starts nothing."""
+
     ask: AskKey
     asker: str
     question: str
@@ -114,6 +134,8 @@ class Offer(Frame, tag="offer", frozen=True):
 
 
 class Run(Frame, tag="run", frozen=True):
+    """The owner has pressed Run, so the responder starts the handler."""
+
     ask: AskKey
 
 
@@ -124,6 +146,8 @@ class Fetch(Frame, tag="fetch", frozen=True):
 
 
 class Drop(Frame, tag="drop", frozen=True):
+    """The ask has ended. The responder stops its handler, and forgets its text."""
+
     ask: AskKey
     cause: str | None = None  # how the ask ended, for the responder's log: a Cause, or a later relay's new word
 

@@ -23,7 +23,7 @@ _UNWRITABLE: Final = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def command() -> list[str]:
-    """-P keeps the working folder's files from being imported."""
+    """The service's command line. `-P` keeps Python from importing files in the working folder."""
     return [_checked("Python's path", sys.executable), "-P", "-m", "parley_cli", "listen", "--service"]
 
 

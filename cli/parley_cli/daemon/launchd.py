@@ -20,6 +20,8 @@ _NO_DESKTOP: Final = {112, 125}
 
 
 class Launchd(Manager):
+    """Runs the responder as a launchd user agent, on macOS."""
+
     name = "launchd"
     program = "launchctl"
     lifetime = "It starts whenever you log in to this Mac, and is offline while the Mac sleeps."
@@ -57,7 +59,7 @@ class Launchd(Manager):
             return False
 
     def start(self) -> None:
-        # Whatever makes either of these fail and matters makes the bootstrap fail too.
+        # Failures of these two are ignored: any that matters also makes the bootstrap fail.
         self._call("bootout", _target())
         self._call("enable", _target())  # a disable outlasts reboots
         timing = environment.timing()

@@ -13,7 +13,10 @@ _COMMAND_SECONDS: Final = 60
 
 
 class Manager(ABC):
-    """There is one service for each user. It is restarted after any exit but a successful one."""
+    """Installs, starts and stops the responder's service with the system's service manager.
+
+    There is one service for each user. It is restarted after any exit but a successful one.
+    """
 
     name: ClassVar[str]
     program: ClassVar[str]

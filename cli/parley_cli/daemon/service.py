@@ -108,7 +108,7 @@ def _remove(manager: Manager) -> None:
 
 
 def _wait_for(check: Callable[[], T]) -> T:
-    """The first true result, or the last."""
+    """Polls until the result is truthy or the time is up, and returns the latest result."""
     deadline = time.monotonic() + environment.timing().grace
     while not (result := check()) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class HandlerSettings(Struct):
-    """Without `[env]`, which holds keys."""
+    """The parts of the config that `parley status` shows. `[env]` is left out, as it holds keys."""
 
     command: str
     cwd: str
@@ -31,6 +31,8 @@ class HandlerSettings(Struct):
 
 
 class StatusReport(Struct):
+    """Everything that `parley status` prints. Its fields are the keys of `--json`."""
+
     installed: bool
     running: bool
     online: bool

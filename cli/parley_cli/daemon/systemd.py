@@ -34,6 +34,8 @@ WantedBy=default.target
 
 
 class Systemd(Manager):
+    """Runs the responder as a systemd user unit, on Linux."""
+
     name = "systemd"
     program = "systemctl"
     lifetime = "It runs while you are logged in. To keep it running from boot, run: loginctl enable-linger"

@@ -8,6 +8,8 @@ from parley_cli import home
 
 
 class Activity(Enum):
+    """Something that a responder did, whose latest time `parley status` reports."""
+
     ONLINE = "last-online"
     DRAFT = "last-draft"
 

@@ -31,6 +31,8 @@ _TYPESET: Final = re.compile(r"[“”„‘’\xa0\u2000-\u200b\u202f\u2060\u30
 
 
 class Config(Struct, frozen=True):
+    """The owner's validated `config.toml`."""
+
     command: str
     context: str = ""
     cwd: str = "~"
@@ -54,7 +56,7 @@ class Config(Struct, frozen=True):
 
 
 def with_tilde(typed: str) -> str:
-    """People write `$HOME` for `~`."""
+    """Rewrites a leading `$HOME` as `~`."""
     return re.sub(r"\A\$(?:HOME|\{HOME\})(?=/|\Z)", "~", typed)
 
 
@@ -79,7 +81,7 @@ def load() -> Config:
 
 
 def confines() -> bool:
-    """Whether the config, as it is now, asks for the sandbox. One that cannot be read promises nothing."""
+    """Whether the config currently asks for the sandbox. False if it cannot be read."""
     try:
         return load().confined
     except Failure:

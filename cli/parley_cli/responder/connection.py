@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 class Presence(StrEnum):
+    """The state of the responder's connection, as `parley status` shows it."""
+
     STARTING = "starting"
     ONLINE = "online"
     RECONNECTING = "reconnecting"
@@ -101,7 +103,7 @@ class Connection:
             return self._timing.backoff  # lets the responder that had the place get back to it first
         if down.code == wire.Close.UNAVAILABLE and self._refusal != str(down):
             self._refusal = str(down)
-            if self.presence is Presence.RECONNECTING:  # otherwise it is in the news below
+            if self.presence is Presence.RECONNECTING:  # otherwise `_become` logs it, below
                 log.warning("The relay is running, but says: %s", down)
         if self.presence is Presence.ONLINE:
             # By then the relay, or the asker, has given up every ask that was running.
@@ -114,5 +116,5 @@ class Connection:
         """Only changes are logged, so a night without a network is one line."""
         if presence is not self.presence:
             self.presence = presence
-            self._on_presence(presence)  # first, so that `parley status` agrees with anyone who has read the news
+            self._on_presence(presence)  # before logging, so that `parley status` never lags behind the log
             log.info("%s", news)

@@ -29,6 +29,8 @@ _LONGEST_ADDRESS: Final = 100  # bytes; macOS allows 103, and Linux 107
 
 
 class Responder(Struct, frozen=True):
+    """What a responder running on this machine reports about itself."""
+
     pid: int
     service: bool
     presence: str

@@ -26,7 +26,7 @@ _WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"; [ -z "$2" ] || { chmod -R u+r
 
 
 class HandlerFailed(Exception):
-    """The message may hold the handler's own words, so it is for the local log only."""
+    """The handler gave no draft. The message may quote its output, so it goes to the local log only."""
 
     def __init__(self, failure: DraftFailure, message: str) -> None:
         super().__init__(message)
@@ -34,7 +34,7 @@ class HandlerFailed(Exception):
 
 
 class _Output(asyncio.SubprocessProtocol):
-    """Tells the command's exit from the end of its pipes, which a child in the background can hold open."""
+    """Collects the command's output, and notices its exit even while a background child holds the pipes open."""
 
     def __init__(self) -> None:
         self.stdout = bytearray()

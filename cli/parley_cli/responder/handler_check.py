@@ -17,7 +17,7 @@ def seconds_allowed(settings: Config) -> float:
 
 
 async def try_handler() -> str | None:
-    """What went wrong, if anything."""
+    """Runs the handler once. Returns what went wrong, or None if it drafted a reply."""
     try:
         settings = config.load()
         settings = msgspec.structs.replace(settings, timeout=seconds_allowed(settings))

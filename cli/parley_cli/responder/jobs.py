@@ -17,8 +17,8 @@ Drafter = Callable[[wire.Offer], Coroutine[Any, Any, Result]]
 Send = Callable[[wire.Frame], Awaitable[None]]
 
 _MOST_HELD: Final = 1_000
-_PAST_DEADLINE: Final = 2  # the relay ends an ask first; this is for when it cannot say so
-_DRAFT_KEPT: Final = 120  # past that: a draft approved at the last moment may be fetched after a restart
+_PAST_DEADLINE: Final = 2  # seconds after the deadline to stop a handler, if the relay has not told us to
+_DRAFT_KEPT: Final = 120  # further seconds to keep its draft, which a restarted relay may fetch
 
 _ENDINGS: Final[dict[str | None, str]] = {
     Cause.APPROVED: "you approved the reply",
@@ -52,7 +52,10 @@ class _Job:
 
 
 class Jobs:
-    """Keeps each question, and then its draft, until the relay drops it. They outlast any one connection."""
+    """Holds the offered questions, runs the handler for each at most once, and keeps the drafts.
+
+    A job lasts until the relay drops it, however often the connection is lost.
+    """
 
     def __init__(self, drafter: Drafter, confines: Callable[[], bool] = lambda: False) -> None:
         self._drafter = drafter

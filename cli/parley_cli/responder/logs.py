@@ -34,13 +34,15 @@ def withhold(question: str) -> None:
 
 
 class _ToFile(logging.Handler):
+    """Appends each record to the rotating log file."""
+
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # a full disk is no reason to stop answering
             logfile.append(self.format(record))
 
 
 class _Discreet(logging.Formatter):
-    """A record's first line is Parley's own. Any others are a failed handler's output."""
+    """Keeps the question out of log records. Lines after a record's first are a failed handler's output."""
 
     def format(self, record: logging.LogRecord) -> str:
         headline, *output = super().format(record).split("\n")

@@ -36,7 +36,7 @@ def run_in_foreground(share: Sequence[str] = (), *, confined: bool = True) -> in
 
 
 def run_as_service() -> int:
-    """Gives 0 when a restart cannot help, as that is the only status that launchd can be told to leave alone."""
+    """Returns 0 when a restart cannot help, because launchd restarts a job after every other exit status."""
     logs.configure(service=True)
     try:
         log.info("%s", report.summary(config.load()))
@@ -76,7 +76,7 @@ async def _draft(offer: wire.Offer, confined: bool) -> Result:
 
 
 async def _keep_marking(connection: Connection) -> None:
-    """So that the time is about right after a crash too."""
+    """Records periodically that we are online, so that the time is about right even after a crash."""
     while True:
         await asyncio.sleep(_MARK_SECONDS)
         _mark_if_online(connection.presence)

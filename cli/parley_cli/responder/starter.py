@@ -83,7 +83,7 @@ def has_config() -> bool:
 
 
 def known_unsafe(settings: config.Config) -> str | None:
-    """What an unconfined config lets through, if it is a starter from an earlier release."""
+    """If an unconfined config has a starter command from an earlier release, says what that command lets through."""
     if settings.confined:
         return None
     for program, *arguments in shell_words.commands(settings.command):

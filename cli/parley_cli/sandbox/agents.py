@@ -12,18 +12,18 @@ STATE: Final = ".parley-agent"  # under the scratch home, where no share can be 
 
 
 class AgentLogin(NamedTuple):
-    """An agent's own login command, and what comes of it."""
+    """How to run an agent's own login command, and where that leaves the login."""
 
     arguments: tuple[str, ...]
     advice: str  # said before it runs
-    key_variable: str  # an API key under [env], which does instead
+    key_variable: str  # an API key in this variable under [env] makes the login unnecessary
     file: str = ""  # where it saves the login, under STATE
     token_variable: str = ""  # for one that saves nothing, and prints a token for this variable
     variables: Mapping[str, str] = {}  # set while it logs in, and whenever that login is used
 
 
 class Agent(NamedTuple):
-    """One agent, known by the name of its program."""
+    """What the sandbox needs to know about one agent CLI, which is recognised by its program's name."""
 
     name: str
     state: Mapping[str, str]  # variables that move its state, each to a folder under STATE

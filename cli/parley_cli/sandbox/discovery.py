@@ -13,11 +13,11 @@ from parley_cli.responder.config import Config
 from parley_cli.sandbox import agents, policy, shares, system
 from parley_cli.sandbox.programs import Programs
 
-_MOST_LINKS: Final = 40  # as for the kernel
+_MOST_LINKS: Final = 40  # the kernel's own limit on symbolic links in one path
 
 
 class Discovered(Struct, frozen=True):
-    """Real paths, by why a handler may read them."""
+    """The real paths that a handler may read on this machine, grouped by the reason."""
 
     shares: list[Path]
     programs: list[Path]  # with the launcher's Python, and the certificates that variables name

@@ -41,7 +41,7 @@ def main() -> None:
 
 
 def self_test(decoys: dict[str, Any], home: str) -> list[str]:
-    """A shared file must be readable too, or a wrong path would pass for a sandbox that holds."""
+    """Tries each way out. It also reads a shared file, or a wrong path would pass for a sandbox that holds."""
     shared = decoys["shared file"]
     _open(shared, os.O_RDONLY)
     attempts: dict[str, Callable[[], object]] = {

@@ -28,6 +28,8 @@ _PROXY_VARIABLE: Final = re.compile(r"(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE)
 
 
 class Access(Enum):
+    """What a handler may do with a path."""
+
     READ = auto()
     WRITE = auto()  # the real folder, so what is written there stays
     SCRATCH = auto()  # starts empty, and is gone afterwards
@@ -35,6 +37,8 @@ class Access(Enum):
 
 
 class PathRule(NamedTuple):
+    """The access to a path and to everything below it."""
+
     path: Path
     access: Access
 
@@ -43,7 +47,7 @@ class Needs(Struct, frozen=True, kw_only=True):
     """What one run of a handler needs, as found on this machine."""
 
     home: Path  # where HOME points
-    scratch: tuple[Path, ...]  # the home among them
+    scratch: tuple[Path, ...]  # includes `home`
     readable: tuple[Path, ...] = ()  # shares, programs and the system's files
     private: tuple[Path, ...] = ()  # folders to keep out even of a share, such as Parley's own
     login: Path | None = None
@@ -54,7 +58,7 @@ class Needs(Struct, frozen=True, kw_only=True):
 
 
 class Policy(Struct, frozen=True):
-    """All that a back end is told."""
+    """Everything that bubblewrap or Seatbelt is told to allow."""
 
     rules: tuple[PathRule, ...]
     links: Mapping[Path, str]  # those that no rule makes visible

@@ -26,7 +26,10 @@ _REQUEST_LINE: Final = re.compile(r"([A-Z]+) (\S+) (HTTP/1\.[01])")
 
 
 class SandboxProxy:
-    """Serves one run of a handler. `outside` holds the owner's own proxy variables, if there are any."""
+    """Connects one run of a handler to the hosts that its owner listed, and refuses all others.
+
+    `outside` holds the owner's own proxy variables, if there are any.
+    """
 
     def __init__(self, hosts: Sequence[Host], outside: Mapping[str, str], seconds: float) -> None:
         self._listed = {(host.address, host.port): host for host in hosts}

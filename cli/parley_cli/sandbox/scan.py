@@ -15,7 +15,7 @@ _BYTES_READ: Final = 64 * 1_024  # of each file; secrets live in small ones
 
 
 class Scan(NamedTuple):
-    """Each file with the kinds of secret in it, never the secrets."""
+    """The files that seem to hold secrets, each with the kinds found. It never holds the secrets themselves."""
 
     found: dict[Path, set[str]]
     files: int

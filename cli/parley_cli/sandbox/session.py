@@ -35,9 +35,10 @@ _FIRST_UNPRIVILEGED_PORT: Final = 1_024
 
 
 class Session:
-    """Start `command` with `descriptors` and no variables, then await `passes_self_test`.
+    """Prepares one sandboxed run: its policy, its command line and its proxy.
 
-    The handler's variables reach it by way of the launcher, so no key is ever on a command line.
+    The caller starts `command` with `descriptors` and no variables, then awaits `passes_self_test`. The handler's
+    variables reach it through the launcher, so no key is ever on a command line.
     """
 
     def __init__(self, config: Config, command: str, found: discovery.Discovered, stack: AsyncExitStack) -> None:

@@ -17,13 +17,16 @@ def real(path: Path) -> Path:
 
 
 def private_folders() -> list[Path]:
-    """Parley's folder, and each that holds an agent's everyday login. A refresh from that would log its owner out."""
+    """The folders that are never shared: Parley's own, and those that hold an agent's everyday login.
+
+    A handler that refreshed an everyday login would log its owner out.
+    """
     holders = (folder for file in _everyday_logins() for folder in (real(file.parent), real(file).parent))
     return list(dict.fromkeys([real(home.folder()), *holders]))
 
 
 def as_seen_in(share: Path, folders: list[Path]) -> list[Path]:
-    """Those of the folders that lie in the share, by its name for them. Letter case or a mount can give it another."""
+    """The folders that lie inside the share, spelt as the share spells them: case or a mount can change a name."""
     return [share / each.relative_to(above) for each in folders for above in each.parents if _is_among(share, above)]
 
 

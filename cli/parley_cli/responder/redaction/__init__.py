@@ -19,7 +19,8 @@ from typing import Final, NamedTuple
 
 from parley_cli.responder.redaction import settings, shapes, tools
 
-# What is replaced is the group `secret`, or else the whole match. Of two that start together, the first names it.
+# A rule replaces its group `secret`, or else its whole match. If two matches start at the same place, the earlier
+# rule names the secret's kind.
 _RULES: Final = [
     (kind, re.compile(pattern, re.ASCII)) for kind, pattern in (*shapes.RULES, *tools.RULES, *settings.RULES)
 ]
@@ -37,6 +38,8 @@ class Redacted(NamedTuple):
 
 
 class _Find(NamedTuple):
+    """Where one rule matched a secret."""
+
     start: int
     end: int
     kind: str
