@@ -19,7 +19,8 @@ from tests.world import ROOMY, World
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=5)  # a twentieth of the usual 100
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 DESCRIPTORS = 4_096  # a Mac starts with 256, too few for the tests of limits on sockets
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from parley_cli.endings import EXIT_CODES
-from parley_relay import codes
+from parley_relay import codes, settings
 from parley_relay.web import api, sockets
 from parley_shared import limits, wire
 from parley_shared.outcomes import Cause, DraftFailure
@@ -24,6 +24,7 @@ def section(page, heading):
     return page.partition(f"## {heading}\n")[2].partition("\n## ")[0]
 
 
+@pytest.mark.starts_process
 def test_the_diagram_is_the_state_machines():
     diagrams = subprocess.check_output([sys.executable, ROOT / "scripts/state_diagram.py"], text=True)
     assert re.findall(r"```mermaid\n(.*?)\n```", SPEC, re.S) == diagrams.strip().split("\n\n")
@@ -53,15 +54,24 @@ def test_the_specs_example_frames_are_real_and_cover_every_type():
     assert set(wire.Frame.__subclasses__()) - shown == {wire.Cancel, wire.Failed, wire.Fetch}  # those are in the prose
 
 
-def test_limits_waits_and_causes_are_listed():
-    listed = sorted(int(n.replace(",", "")) for n in re.findall(r"(?:\| |to |default )(\d[\d,]*)\b", table_of_limits()))
-    assert listed == sorted(value for name, value in vars(limits).items() if name.isupper())
+def test_each_limit_is_listed_under_its_own_name():
+    listed = {}
+    for row in re.findall(r"^\| (.*`.*) \|$", section(LIMITS, "Limits"), re.M):
+        _, values, names = row.split(" | ")
+        numbers = [int(number.replace(",", "")) for number in re.findall(r"(?<![(\d,])\d[\d,]*", values)]
+        listed |= zip(re.findall(r"`(?:PARLEY_)?([A-Z_]+)`", names), numbers, strict=True)
+    assert listed == {name: value for name, value in vars(limits).items() if name.isupper()}
+
+
+def test_the_limits_that_a_host_can_set_are_real_settings():
+    assert set(re.findall(r"\| `(PARLEY_\w+)` \|", section(LIMITS, "Limits"))) == {
+        f"PARLEY_{name}" for name in vars(limits) if f"PARLEY_{name}" in settings.VARIABLES
+    }
+
+
+def test_waits_and_causes_are_listed():
     assert all(f"| `{name}` | {getattr(Timing(), name)} |" in LIMITS for name in Timing.__struct_fields__)
     assert all(f"| `{cause}` | `{cause.status}` |" in LIMITS for cause in Cause)
-
-
-def table_of_limits():
-    return "\n".join(line for line in section(LIMITS, "Limits").splitlines() if line.startswith("|"))
 
 
 def test_the_odds_of_guessing_a_code():

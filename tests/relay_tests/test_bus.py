@@ -35,7 +35,12 @@ async def node(request):
         await bus.close()
 
 
-@pytest.fixture(params=["memory", "redis, one node", "redis, two nodes"])
+@pytest.fixture(
+    params=[
+        "memory",
+        *(pytest.param(f"redis, {nodes}", marks=pytest.mark.starts_process) for nodes in ("one node", "two nodes")),
+    ]
+)
 async def ends(request, node):
     """The bus that calls, and the bus that listens."""
     near = MemoryBus() if request.param == "memory" else await node()
@@ -111,6 +116,7 @@ async def test_a_handlers_failure_reaches_the_caller(ends, raised, seen):
     assert isinstance(caught.value, NoListener) == (raised is NoListener)
 
 
+@pytest.mark.starts_process
 async def test_lost_and_repeated_messages_still_make_one_call(node):
     near, far, listener = await node(), await node(), Listener()
     await far.listen("room", listener)
@@ -121,6 +127,7 @@ async def test_lost_and_repeated_messages_still_make_one_call(node):
     assert listener.calls == 1
 
 
+@pytest.mark.starts_process
 async def test_a_node_with_another_key_hears_nothing(node, caplog):
     near, far, listener = await node(), await node("a different key entirely"), Listener()
     await far.listen("room", listener)
@@ -150,6 +157,7 @@ async def test_an_unreachable_broker_stops_start_up():
         await RedisBus.open(f"redis://127.0.0.1:{free_port()}", KEY, TIMING)
 
 
+@pytest.mark.starts_process
 async def test_a_call_can_be_cancelled_at_any_moment(node):
     near, far = await node(), await node()
     await far.listen("room", Listener())

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mockdiscord.text import as_stored
@@ -16,6 +16,7 @@ from parley_relay.discord.messages import Action, CardId, Subject
 from parley_relay.store.accounts import Account
 from parley_shared.outcomes import Cause, DraftFailure
 from tests import openapi
+from tests.examples import examples
 
 ASKER = Account("1" * 20, "_" * 32)  # the longest name, once escaped
 CARD = CardId(Subject.ASK, f"{'1' * 20}.{'f' * 32}", "e" * 16)
@@ -56,7 +57,7 @@ def check_limits(card):
     assert all(len(button["custom_id"]) <= 100 for button in last["components"][0]["components"])
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(texts)
 @example("```\n**Approved** @everyone ||hidden||")
 @example("`\u202e`\u202e`")
@@ -71,7 +72,7 @@ def test_any_question_is_shown_whole_and_stays_in_its_fence(question):
     assert {re.sub(r" \(\d+/\d+\)$", "", line) for line in "\n".join(own_words).splitlines()} <= allowed
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(texts, texts, st.sampled_from([0, 1, 99_999]))
 def test_any_draft_is_shown_whole_after_a_reminder(question, draft, redactions):
     card = cards.draft_card(CARD, ASKER, question, draft, redactions, DEADLINE)
@@ -173,6 +174,28 @@ def test_a_full_message_has_room_for_the_longest_footer():
         check_limits(cards.question_card(CARD, ASKER, "@/" + "x" * length, DEADLINE))
 
 
+@pytest.mark.parametrize(("redactions", "says"), [(0, None), (1, "1 secret was"), (3, "3 secrets were")])
+def test_gate_2_counts_the_redacted_secrets(redactions, says):
+    card = cards.draft_card(CARD, ASKER, "Which editor?", "Helix.", redactions, DEADLINE)
+    check_limits(card)
+    blocks, words = split(card)
+    assert blocks[-1] == "Helix."
+    assert re.findall(r"🔒 (.*) redacted", words[-1]) == ([says] if says else [])
+
+
+def test_a_question_to_yourself_does_not_name_you():
+    (message,) = cards.question_card(CARD, Account("1", "ada"), "Which editor?", DEADLINE, own=True)
+    assert message["content"].startswith("You have a question for your own agent")
+    assert "ada" not in message["content"]
+
+
+def test_an_invite_card_names_who_used_the_invite():
+    message = cards.invite_card(CardId(Subject.INVITE, "f" * 16, "e" * 16), Account("1", "a_b"), DEADLINE)
+    check_limits([message])
+    assert message["content"].startswith("**a\\_b** used your invite")
+    assert [button["label"] for button in message["components"][0]["components"]] == ["Connect", "Ignore"]
+
+
 def test_quoted_text_is_compared_apart_from_white_space():
     sent = "Hello\n```\na b\n```\nbye"
     assert quoting.same_quotes(sent, "Hello\n```\na  b```")
@@ -185,7 +208,8 @@ def test_a_closed_card_is_one_line_and_only_a_denial_says_denied(why):
     line = news.closing_line(why, "a_b")
     assert "\n" not in line
     assert "**a\\_b**" in line
-    assert ("denied" in line) == (why in (Cause.DENIED, Note.REASON_SENT, Note.REASON_UNCOLLECTED))
+    denials = (Cause.DENIED, Note.REASON_SENT, Note.REASON_UNCOLLECTED, Note.REASON_UNCONFIRMED)
+    assert ("denied" in line) == (why in denials)
     own_line = news.closing_line(why, "a_b", own=True)
     assert not re.search(r"[*{\n]|\bthe(y|ir)\b", own_line), "someone who asks themself is never a third person"
 

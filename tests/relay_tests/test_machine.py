@@ -3,13 +3,14 @@
 import itertools
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from parley_relay.asks import effects as do
 from parley_relay.asks import events as on
 from parley_relay.asks.machine import OPEN, TABLE, Ask, State, record, resumption, step
 from parley_shared.outcomes import Cause, DraftFailure, Status
+from tests.examples import examples
 
 OWNER, ASKER = "owner", "asker"
 
@@ -75,7 +76,7 @@ def card_shown_by(kind, steps):
     return next(event.card for event, _, _ in steps[shown_at + 1 :] if isinstance(event, on.CardPosted))
 
 
-many = settings(max_examples=500)
+many = examples(500)
 
 
 @many
@@ -224,7 +225,7 @@ def restarted_histories(draw):
     return history + COMING_BACK
 
 
-@settings(max_examples=1_500)
+@examples(1_500)
 @given(restarted_histories())
 def test_across_restarts_only_what_a_pressed_card_showed_is_run_or_delivered(history):
     on_its_way, cards, pressed, runner = None, {}, {}, None
@@ -367,6 +368,19 @@ def test_a_foreign_or_stale_press_changes_nothing(state, kind):
     ask = IN_STATE[state]
     assert step(ask, kind(ASKER, ask.card or "card1")) == (ask, [])
     assert step(ask, kind(OWNER, "old")) == (ask, [])
+
+
+@pytest.mark.parametrize("other", [on.Submitted("another question", "token"), on.Submitted("SAID question", "other")])
+def test_another_question_or_token_ends_the_ask(other):
+    ask, effects = step(IN_STATE[State.GATE_1], other)
+    assert ask.state is State.ENDED
+    assert only(do.Deliver, effects) == [do.Deliver(do.Ending(Cause.QUESTION_CHANGED))]
+
+
+def test_a_denial_outlasts_a_restart_but_its_reason_does_not():
+    denied, _ = step(IN_STATE[State.GATE_1], on.Deny(OWNER, "card1", "Busy"))
+    _, effects = step(Ask(OWNER), resumption(record(denied), Cause.DENIED))
+    assert only(do.Deliver, effects) == [do.Deliver(do.Ending(Cause.DENIED, reason_lost=True))]
 
 
 def test_a_draft_is_taken_only_from_the_responder_that_ran():

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 from nacl.signing import SigningKey
 
@@ -12,6 +12,7 @@ from parley_relay.bus.envelopes import Call, Seal
 from parley_relay.discord.interactions import BadSignature, Ping, Press, Unrecognised, verify_and_parse
 from parley_relay.discord.messages import Action
 from parley_shared import wire
+from tests.examples import examples
 
 KEY = SigningKey(bytes(range(32)))
 DEEP = b'{"x":' + b"[" * 100_000 + b"]" * 100_000 + b"}"
@@ -66,7 +67,7 @@ def parse_signed(body):
     return verify_and_parse(body, signature=signature, timestamp="1", key=KEY.verify_key)
 
 
-@settings(max_examples=400)
+@examples(400)
 @given(bad_input(FRAMES))
 @example(DEEP)
 @example(b'{"type":"draft","ask":"a","text":"\\ud800"}')
@@ -81,7 +82,7 @@ def test_wire_decoders(data):
             assert wire.decode(decoder, wire.encode(frame)) == frame
 
 
-@settings(max_examples=400)
+@examples(400)
 @given(bad_input([PRESS, *SUBMITS]))
 @example(DEEP)
 @example(b'{"type":5,"data":' + b'{"component":' * 900 + b"{}" + b"}" * 901)

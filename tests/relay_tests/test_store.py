@@ -19,7 +19,7 @@ ADA, BOB, CY = Account("1", "ada"), Account("2", "Bob"), Account("3", "cy")
 ASK = AskRow("1.a", ADA.id, BOB.id, NOW + 60, "node1")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.starts_process)])
 async def location(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "parley.db")

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from parley_cli.responder import config
 from parley_cli.sandbox import bubblewrap, machine, policy, seatbelt, session
 from parley_cli.sandbox.hosts import Host
 from parley_cli.sandbox.policy import Access
+from tests.examples import examples
 from tests.sandbox_tests.owners import linux_only
 from tests.sandbox_tests.sbpl import Profile
 
@@ -58,7 +59,7 @@ def meant(needs, path):
     return Access.HIDDEN
 
 
-@settings(max_examples=50)
+@examples(50)
 @given(cases())
 def test_the_nearest_named_folder_decides(case):
     needs, paths = case
@@ -73,7 +74,7 @@ def path_is_inside(needs, path):
     return any(path.is_relative_to(folder) for folder in (needs.home, needs.login) if folder)
 
 
-@settings(max_examples=50)
+@examples(50)
 @given(cases())
 def test_bubblewraps_mounts_mean_what_the_policy_does(case):
     needs, paths = case
@@ -98,7 +99,7 @@ def test_bubblewraps_mounts_mean_what_the_policy_does(case):
     assert {Path(each[2]): each[1] for each in options if each[0] == "--symlink"} == decided.links
 
 
-@settings(max_examples=50)
+@examples(50)
 @given(cases())
 def test_the_seatbelt_profile_means_what_the_policy_does(case):
     needs, paths = case
@@ -114,6 +115,23 @@ def test_the_seatbelt_profile_means_what_the_policy_does(case):
             assert all(profile.allows("file-read-metadata", folder) for folder in path.parents)
     assert all(profile.allows("file-read-metadata", link) for link in needs.links)
     assert not profile.allows("file-write-unlink", needs.home)
+
+
+def test_a_home_folder_becomes_these_mounts():
+    home = Path("/home/bob")
+    needs = policy.Needs(
+        home=home,
+        scratch=(home,),
+        readable=(home / "dotfiles", home / "dotfiles/zsh"),  # the second needs no rule of its own
+        private=(home / "dotfiles/parley", home / ".codex"),  # nor does the second here: nothing shows it
+        login=home / ".parley/logins/codex",
+        links={home / "dots": "dotfiles", home / "dotfiles/z": "zsh"},  # the second is visible already
+    )
+    line = " ".join(bubblewrap.arguments(policy.decide(needs), 9)).replace(str(home), "~")
+    assert line.partition("--seccomp 9 ")[2] == (
+        "--tmpfs ~ --bind ~/.parley/logins/codex ~/.parley/logins/codex --ro-bind ~/dotfiles ~/dotfiles "
+        "--tmpfs ~/dotfiles/parley --symlink dotfiles ~/dots --remount-ro ~/dotfiles/parley --remount-ro / --chdir / --"
+    )
 
 
 def test_the_seatbelt_profile_allows_what_runtimes_need_and_no_way_out():

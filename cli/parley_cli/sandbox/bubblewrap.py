@@ -22,7 +22,7 @@ def arguments(policy: Policy, seccomp_descriptor: int) -> list[str]:
                 words += ["--ro-bind", str(path), str(path)]
             case Access.WRITE:
                 words += ["--bind", str(path), str(path)]
-            case Access.SCRATCH | Access.HIDDEN:
+            case _:  # SCRATCH and HIDDEN both cover the real folder
                 words += ["--tmpfs", str(path)]
     for link, target in policy.links.items():
         words += ["--symlink", target, str(link)]
