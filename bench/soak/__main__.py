@@ -1,6 +1,7 @@
 """Puts many asks through real processes on loopback, while relays are killed and frozen and links are cut.
 
 Exits 1 if a promise is broken, or if the run does not finish in its time.
+SIGTERM ends it early, with the counts so far.
 """
 
 import argparse

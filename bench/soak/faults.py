@@ -6,10 +6,13 @@ import signal
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Final
 
 from bench.soak.history import Spells
 from bench.soak.people import Link
 from rig.relay import RelayProcess
+
+_KILLS_BEHIND: Final = 3
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,18 @@ class Faults:
         self._links = links
         self._reached = reached
         self._rng = rng
+        self._killed = asyncio.Condition()
 
     async def inflict(self, plan: Plan) -> None:
         await asyncio.gather(
             self._kill(plan.kills), self._cut(plan.cuts), self._freeze(plan.freezes, plan.longest_freeze)
         )
+
+    async def keep_up_with(self, share: float, plan: Plan) -> None:
+        """Holds the asks back if restarts are slow, or the last kills would find nothing left to hit."""
+        due = min(plan.kills, 2 * share * plan.kills - _KILLS_BEHIND)
+        async with self._killed:
+            await self._killed.wait_for(lambda: self.counts["kills"] >= due)
 
     async def _kill(self, kills: int) -> None:
         """In the first half only, so that the second can show a leak."""
@@ -70,6 +80,8 @@ class Faults:
             await asyncio.sleep(self._rng.uniform(0, 0.2))
             await self._rng.choice(self._nodes).kill()
             self.counts["kills"] += 1
+            async with self._killed:
+                self._killed.notify_all()
 
     async def _freeze(self, freezes: int, longest: float) -> None:
         for number in range(freezes):

@@ -94,4 +94,5 @@ class Circumstances:
             for spell in spells:
                 if spell.began <= during.ended and spell.ended >= during.began:
                     yield spell.began, f"[{name}: begins]"
-                    yield min(spell.ended, time.time()), f"[{name}: ends]"
+                    if spell.ended <= time.time():
+                        yield spell.ended, f"[{name}: ends]"

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import random
+import signal
 import statistics
 import sys
 import time
@@ -30,13 +31,17 @@ _FATES: Final = dict(zip(Fate, [70, 10, 10, 3, 3, 4], strict=True))
 _ASKS_AT_ONCE_PER_PAIR: Final = 2
 _SETTLING_SECONDS: Final = 20
 _STORIES_TOLD: Final = 10
+_LOG_LINES_TOLD: Final = 100
 _SETTINGS: Final = {"PARLEY_TIMING": "lease=4"}  # otherwise most of a run is spent waiting for leases
 
 
 class Soak:
     """Keeps every asker asking while the faults happen, then counts what came of it."""
 
-    def __init__(self, site: Site, cast: people.Cast, presser: Presser, asks: int, rng: random.Random) -> None:
+    def __init__(
+        self, site: Site, cast: people.Cast, presser: Presser, asks: int, rng: random.Random, stopping: asyncio.Event
+    ) -> None:
+        self._stopping = stopping
         self._site = site
         self._cast = cast
         self._asks = asks
@@ -46,6 +51,7 @@ class Soak:
         self._faults = Faults(self._nodes, cast.links, self._reached, rng)
         self._owners = Owners(presser, [relay.interactions_url for relay in site.nodes], self._entries, rng)
         self._samples: defaultdict[str, list[float]] = defaultdict(list)
+        self._told: defaultdict[str, set[str]] = defaultdict(set)
         self._progress = asyncio.Condition()
 
     async def run(self, plan: Plan, seconds: float) -> dict[str, float]:
@@ -54,8 +60,13 @@ class Soak:
             chores = [tasks.create_task(chore) for chore in (self._owners.attend(events), self._sample())]
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    askers = map(self._keep_asking, self._cast.pairs * _ASKS_AT_ONCE_PER_PAIR)
-                    await asyncio.gather(self._faults.inflict(plan), *askers)
+                    faults = tasks.create_task(self._faults.inflict(plan))
+                    chores.append(faults)
+                    await asyncio.gather(
+                        *(self._keep_asking(pair, plan) for pair in self._cast.pairs * _ASKS_AT_ONCE_PER_PAIR)
+                    )
+                    if not self._stopping.is_set():
+                        await faults
             took = time.monotonic() - began
             with suppress(TimeoutError):
                 async with asyncio.timeout(_SETTLING_SECONDS):
@@ -66,20 +77,23 @@ class Soak:
         for card, entry in self._owners.unblanked.items():
             entry.left_unblanked(card)
         totals = tally(list(self._entries.values()))
-        exceptions = [line for node in self._site.nodes for line in node.log.splitlines() if '"where":' in line]
-        self._explain(exceptions)
+        errors = [line for node in self._site.nodes for line in node.log.splitlines() if '"level":"error"' in line]
+        for entry in self._entries.values():
+            self._tell(entry)
+        for line in sorted(errors)[:_LOG_LINES_TOLD]:
+            print(line, file=sys.stderr)
         return {
             "asks": len(self._entries),
             "seconds": round(took),
             **self._faults.counts,
             **totals,
-            "relay_exceptions": len(exceptions),
+            "relay_exceptions": sum(node.log.count('"where":') for node in self._site.nodes),
             **self._growth(),
         }
 
-    async def _keep_asking(self, pair: people.Pair) -> None:
+    async def _keep_asking(self, pair: people.Pair, plan: Plan) -> None:
         around = Circumstances(pair.asker_link, pair.responder_link, [node.outages for node in self._nodes])
-        while (number := len(self._entries)) < self._asks:
+        while (number := len(self._entries)) < self._asks and not self._stopping.is_set():
             marker = f"ask-{number}"
             self._entries[marker] = entry = Entry(marker, self._fates[number], pair.asker.name, pair.runs / marker)
             entry.around = around
@@ -87,6 +101,10 @@ class Soak:
                 self._progress.notify_all()
             while not await self._ask(pair, entry, around):
                 await asyncio.sleep(0.5)
+            self._tell(entry)
+            if (number + 1) % 1_000 == 0:
+                print(f"{time.strftime('%T')} {number + 1:,} of {self._asks:,} asks", file=sys.stderr)
+            await self._faults.keep_up_with(len(self._entries) / self._asks, plan)
 
     async def _ask(self, pair: people.Pair, entry: Entry, around: Circumstances) -> bool:
         """False if it was turned away before it began, with the relay or the responder not yet back."""
@@ -130,21 +148,19 @@ class Soak:
             for when, part in (("early", samples[:10]), ("late", samples[-10:]))
         }
 
-    def _explain(self, exceptions: list[str]) -> None:
+    def _tell(self, entry: Entry) -> None:
         """Tells the first few stories of each kind of trouble, so that a common kind does not hide a rare one."""
-        stories: defaultdict[str, list[Entry]] = defaultdict(list)
-        for entry in self._entries.values():
-            if entry.troubles:
-                stories[entry.troubles].append(entry)
-        for entries in stories.values():
-            for entry in entries[:_STORIES_TOLD]:
+        if kind := entry.troubles:
+            told = self._told[kind]
+            if entry.marker not in told and len(told) < _STORIES_TOLD:
+                told.add(entry.marker)
                 print(entry.explain(), file=sys.stderr)
-        for line in exceptions[:_STORIES_TOLD]:
-            print(line, file=sys.stderr)
 
 
 async def soak(asks: int, nodes: int, plan: Plan, seed: int, planted: Sequence[str]) -> dict[str, float]:
-    rng = random.Random(seed)
+    """After SIGTERM it begins no more asks, sees the open ones through, and gives the counts so far."""
+    rng, stopping = random.Random(seed), asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
     seconds = 240 + 10 * plan.kills + plan.freezes * plan.longest_freeze + asks / 5
     async with (
         site(nodes, _SETTINGS) as deployed,
@@ -158,5 +174,5 @@ async def soak(asks: int, nodes: int, plan: Plan, seed: int, planted: Sequence[s
         cast = await people.gather(deployed, rng)
         gc.freeze()
         gc.set_threshold(50_000)  # the ledger only grows, so collecting often would walk it for nothing
-        counts = await Soak(deployed, cast, presser, asks, rng).run(plan, seconds)
+        counts = await Soak(deployed, cast, presser, asks, rng, stopping).run(plan, seconds)
     return {"nodes": nodes, "seed": seed, **counts}

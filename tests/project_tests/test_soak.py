@@ -1,10 +1,12 @@
 """The soak run can fail. `.ci/run` has it pass."""
 
 import json
+import signal
 import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bench.soak.history import Circumstances, LinkHistory, Spell, Spells
@@ -12,6 +14,7 @@ from bench.soak.ledger import VIOLATIONS, Entry, Fate, tally
 from parley_shared import wire
 from parley_shared.outcomes import Cause, Status
 from rig.process import Process
+from tests.world import all_gone
 
 ROOT = Path(__file__).parents[2]
 ANSWER = wire.Ended(Status.ANSWERED, Cause.APPROVED, answer="reply to ada on ask-1")
@@ -56,6 +59,22 @@ async def test_a_freeze_excuses_no_invented_ending_and_a_leak_shows():
     assert counts["untrue_responder_left"] == counts["offline"] > 0
     assert counts["relay_descriptors_late"] > counts["relay_descriptors_early"] + 100
     assert counts["relay_mib_late"] > counts["relay_mib_early"] + 10
+
+
+async def test_a_run_that_is_stopped_gives_its_counts_and_leaves_nothing_running():
+    options = ["--asks", "100000", "--kills", "0", "--plant", "invent-excuses", "--json"]
+    soak = Process([sys.executable, "-m", "bench.soak", *options], cwd=ROOT)
+    try:
+        await soak.says("that was untrue")
+        children = [child.pid for child in psutil.Process(soak.pid).children()]
+        soak.signal(signal.SIGTERM)
+        assert await soak.exits() == 1
+    finally:
+        soak.stop(2)
+    counts = json.loads(soak.stdout)
+    assert 0 < counts["asks"] < 100_000
+    assert counts["no_ending"] == 0
+    await all_gone(children)
 
 
 def violations(

@@ -93,12 +93,14 @@ class Postgres:
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator["asyncpg.pool.PoolConnectionProxy[Any]"]:
+        during = "waiting for a connection"
         try:
             async with (
                 asyncio.timeout(STATEMENT_SECONDS),
                 self._pool.acquire(timeout=STATEMENT_SECONDS) as held,
             ):
+                during = "a statement"
                 yield held
         except FAILURES as error:
-            log.error("database failed", extra={"why": type(error).__name__})
+            log.error("database failed", extra={"why": type(error).__name__, "during": during})
             raise StorageFailed(_DIAGNOSES.get(type(error))) from error
