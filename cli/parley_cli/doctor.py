@@ -1,4 +1,4 @@
-"""`parley doctor`: tries each link between a friend's question and this machine's draft."""
+"""`parley doctor`: checks each step between a friend's question and this machine's draft."""
 
 import asyncio
 import re

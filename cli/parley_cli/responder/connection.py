@@ -28,7 +28,7 @@ class Presence(StrEnum):
 
 
 class Connection:
-    """Dials the relay, passes its frames to the jobs, and dials again whenever the link drops."""
+    """Connects to the relay, passes its frames to `Jobs`, and reconnects whenever the connection drops."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Connection:
             self._become(Presence.STANDING_BY, f"{down} Standing by until it is free.")
             return self._timing.backoff / 5
         if self.presence is Presence.STANDING_BY:
-            return self._timing.backoff  # lets the responder that had the place get back to it first
+            return self._timing.backoff  # lets the active responder reconnect first
         if down.code == wire.Close.UNAVAILABLE and self._refusal != str(down):
             self._refusal = str(down)
             if self.presence is Presence.RECONNECTING:  # otherwise `_become` logs it, below
