@@ -45,7 +45,7 @@ class _App(Struct):
     team: _Team | None = None
 
 
-class Interrupted(Exception):
+class StoppedBySignal(Exception):
     """A signal stopped the check. Everything that could be blanked has been."""
 
     def __init__(self, signal_number: int) -> None:
@@ -94,7 +94,7 @@ class _TestDm:
 
 
 async def run(settings: Settings, report: Callable[[Finding], None]) -> None:
-    """Reports a finding for each card. Raises Interrupted."""
+    """Reports a finding for each card. Raises StoppedBySignal."""
     signals: list[int] = []
 
     def stop(number: int) -> None:
@@ -110,7 +110,7 @@ async def run(settings: Settings, report: Callable[[Finding], None]) -> None:
         except DiscordError as error:
             report(_cannot_dm(error) if error.code in _CANNOT_DM else checks.discord_trouble(error))
     if signals:
-        raise Interrupted(signals[0])
+        raise StoppedBySignal(signals[0])
 
 
 async def _try_cards(

@@ -32,7 +32,7 @@ def run(*, cards: bool = False) -> int:
         say("\nSending test cards to the app's owner, and blanking each. Discord's rate limits make this slow.")
         try:
             asyncio.run(card_check.run(settings, report))
-        except card_check.Interrupted as interruption:
+        except card_check.StoppedBySignal as interruption:
             return interruption.exit_status
     elif cards:
         report(note("No cards were sent.", "They need a bot token that Discord accepts."))
