@@ -15,7 +15,7 @@ from parley_relay.errors import StartupError
 from parley_relay.relay import Relay, running
 from parley_relay.settings import Settings
 from parley_relay.web.app import create_app
-from parley_relay.web.guard import GuardedWebSocket, guarded_http
+from parley_relay.web.guard import LOOKS_PER_HEARTBEAT, GuardedWebSocket, guarded_http, look_for_silence
 from parley_shared import __version__, limits
 
 log = logging.getLogger(__name__)
@@ -32,8 +32,7 @@ class _Server(uvicorn.Server):
             ws=GuardedWebSocket,
             ws_max_size=limits.BODY_BYTES,
             ws_per_message_deflate=False,
-            ws_ping_interval=settings.timing.heartbeat,
-            ws_ping_timeout=settings.timing.heartbeat,
+            ws_ping_interval=None,  # `look_for_silence` does it for less
             proxy_headers=bool(settings.trusted_proxies),
             forwarded_allow_ips=list(settings.trusted_proxies),
             timeout_keep_alive=75,  # longer than a proxy keeps an idle connection to us
@@ -45,6 +44,9 @@ class _Server(uvicorn.Server):
         )
         super().__init__(config)
         self._relay = relay
+        relay.services.background.every(
+            settings.timing.heartbeat / LOOKS_PER_HEARTBEAT, lambda: look_for_silence(self.server_state.connections)
+        )
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's own, lets the process finish cleaning up and exit with 0."""

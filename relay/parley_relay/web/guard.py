@@ -5,16 +5,22 @@ tests/relay_tests/test_guard.py fails if a release of uvicorn changes what they 
 """
 
 import asyncio
+from collections.abc import Iterable
 from typing import Final
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.protocol import State
 
 _HEADER_BYTES: Final = 64 * 1_024
 _REFUSED_BODY_BYTES: Final = 16 * 1_024 * 1_024  # read and dropped, as a reset would hide the refusal
 _UNREAD_BYTES: Final = 2 * 1_024 * 1_024  # more than a responder's full load of offers
 _SLICE_BYTES: Final = 2_048
 _BUDGET_PER_SECOND: Final = 2_000  # a frame costs one, pings included, and so does each slice
+
+LOOKS_PER_HEARTBEAT: Final = 8
+_PING_AT: Final = LOOKS_PER_HEARTBEAT + 2  # surely more than a heartbeat, so a client's own ping comes first
+_DROP_AT: Final = 2 * LOOKS_PER_HEARTBEAT
 
 
 def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
@@ -66,10 +72,11 @@ def guarded_http(seconds: float) -> type[HttpToolsProtocol]:
 
 
 class GuardedWebSocket(WebSocketsSansIOProtocol):
-    """Drops a client that sends too fast, or lets too much go unread."""
+    """Drops a client that sends too fast, lets too much go unread, or has gone silent."""
 
     _second = 0
     _spent = 0
+    _silent_looks = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -78,11 +85,8 @@ class GuardedWebSocket(WebSocketsSansIOProtocol):
     def pause_writing(self) -> None:
         self.transport.abort()
 
-    def keepalive_timeout(self) -> None:
-        super().keepalive_timeout()
-        self.transport.abort()  # a polite close would wait for the dead peer to read
-
     def data_received(self, data: bytes) -> None:
+        self._silent_looks = 0
         if (second := int(self.loop.time())) != self._second:
             self._second, self._spent = second, 0
         for start in range(0, len(data), _SLICE_BYTES):
@@ -96,3 +100,19 @@ class GuardedWebSocket(WebSocketsSansIOProtocol):
     def handle_events(self) -> None:
         self._spent += len(self.conn.events)
         super().handle_events()
+
+
+async def look_for_silence(connections: Iterable[object]) -> None:
+    """The relay's heartbeat. Call it LOOKS_PER_HEARTBEAT times in each.
+
+    Any byte shows that a link is alive, so a client that sends its own pings is never sent one, and no link needs a
+    timer. It counts looks and not seconds, so that a stall of the relay is not taken for everyone's silence.
+    """
+    for link in connections:
+        if isinstance(link, GuardedWebSocket):
+            link._silent_looks = looks = link._silent_looks + 1
+            if looks == _PING_AT and link.conn.state is State.OPEN and not link.transport.is_closing():
+                link.conn.send_ping(b"")
+                link.transport.write(b"".join(link.conn.data_to_send()))
+            elif looks >= _DROP_AT:
+                link.transport.abort()  # a polite close would wait for the dead peer to read
