@@ -14,7 +14,7 @@ from parley_relay.bus import BusDown, NoAnswer
 from parley_relay.bus.messages import Cancel, Collect, View, Watch
 from parley_relay.client_socket import STALLED, ClientSocket, HangUp, SocketClosed
 from parley_relay.discord import cards
-from parley_relay.errors import OverLimit, Refusal, Unavailable
+from parley_relay.errors import NotAContact, OverLimit, Refusal, Unavailable
 from parley_relay.people.contacts import resolve
 from parley_relay.people.membership import GUEST
 from parley_relay.people.revocations import Revocations
@@ -98,9 +98,16 @@ class Askers:
 
     async def _recipient(self, asker: Account, name: str) -> Account:
         store = self._services.store
-        if await store.people.is_guest(asker.id):  # a guest has no contacts, and may not ask themself either
+        contact = None
+        with suppress(NotAContact):
+            contact = await resolve(store, asker, name, or_self=True)
+        if contact and contact.id != asker.id:
+            return contact  # so the asker is a member, as a guest has no contacts
+        if await store.people.is_guest(asker.id):  # a guest may not ask themself either
             raise Refusal(Cause.NOT_A_CONTACT, GUEST)
-        return await resolve(store, asker, name, or_self=True)
+        if contact is None:
+            raise NotAContact
+        return contact
 
     async def _converse(self, link: ClientSocket, watch: Watch) -> None:
         key, told = watch.key, asyncio.Event()

@@ -90,7 +90,8 @@ class Presses:
             with suppress(UnknownAsk, NoAnswer, Unavailable):
                 replied = Replied(press.card.request, press.message, blanked=in_time)
                 await self._registry.send(replied, self._services.timing.acknowledge)
+            return  # the ask has noted the username, and sees to its own cards
         with suppress(StorageFailed):
             await self._services.store.accounts.refresh(press.person)
-        if isinstance(result, CardClosed) and not (result.by_ask or in_time):
+        if isinstance(result, CardClosed) and not in_time:
             await self._services.messenger.blank(press.channel, press.message, result.line)

@@ -9,6 +9,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, assert_never
 
 from msgspec.structs import asdict, replace
@@ -92,6 +93,17 @@ class Driver:
         """Waits until the condition holds, or the ask is lost."""
         while not (condition(self.ask) or self.ask.state is State.LOST):
             await self._moved.wait()
+
+    def see_owner(self, person: Account) -> None:
+        """Takes the username and avatar that came with a press. The database hears only of a change."""
+
+        async def store() -> None:
+            with suppress(StorageFailed):
+                await self._services.store.accounts.refresh(person)
+
+        if (person.username, person.avatar) != (self.owner.username, self.owner.avatar):
+            self.owner = replace(self.owner, username=person.username, avatar=person.avatar)
+            self._services.background.spawn(store())
 
     async def check_ownership(self) -> None:
         """A node that was frozen may not have noticed yet that the ask has moved."""

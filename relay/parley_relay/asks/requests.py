@@ -4,8 +4,6 @@ import asyncio
 from contextlib import suppress
 from typing import Final
 
-from msgspec.structs import replace
-
 from parley_relay.asks import events as on
 from parley_relay.asks.driver import Driver
 from parley_relay.asks.machine import Ask, State, is_same_question, may_decide
@@ -65,9 +63,11 @@ async def serve(driver: Driver, request: AnyRequest) -> AnyReply:
 
 async def _watch(driver: Driver, request: Watch) -> View:
     watch, seen = driver.watch, request.seen
-    await driver.post(on.Submitted(request.question, request.secret))
-    if not is_same_question(driver.ask, request.question, request.secret):
-        return wire.Ended.because(Cause.QUESTION_CHANGED)  # never reveal the real ending to this connection
+    # A connection that has seen a stage has had its question checked, and an ask with its secret has the question.
+    if not (seen and request.secret and request.secret == driver.ask.secret):
+        await driver.post(on.Submitted(request.question, request.secret))
+        if not is_same_question(driver.ask, request.question, request.secret):
+            return wire.Ended.because(Cause.QUESTION_CHANGED)  # never reveal the real ending to this connection
 
     def has_news(ask: Ask) -> bool:
         return watch.ending is not None or _stage(ask, seen) != seen
@@ -107,7 +107,7 @@ async def _press(driver: Driver, press: Press) -> PressResult | None:
     if press.action is Action.RUN and driver.ask.state is State.GATE_1:
         await driver.responder.catch_up()
 
-    driver.owner = replace(driver.owner, username=press.person.username)
+    driver.see_owner(press.person)
     decisions: dict[Action, on.Decision] = {
         Action.RUN: on.Run(by, card),
         Action.APPROVE: on.Approve(by, card),

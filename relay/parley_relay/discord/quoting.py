@@ -14,7 +14,10 @@ _BACKTICK: Final = "`\u200b"
 
 _HIDDEN: Final = regex.compile(
     r"""
-      (?P<emoji>                                        # may be a standard sequence that needs its joiners
+      (?P<plain>                                        # ASCII words, which need none of the slow tests below
+        (?: \ ? [!-;=-~]+ (?! \uFE0F ) )+
+      )
+    | (?P<emoji>                                        # may be a standard sequence that needs its joiners
         [\#*0-9] \uFE0F \u20E3
       | \p{Extended_Pictographic} \p{Emoji_Modifier}?
         (?: [\uFE0E\uFE0F\U000E0020-\U000E007F] | \u200D \p{Extended_Pictographic} \p{Emoji_Modifier}? ){1,12}
@@ -62,7 +65,7 @@ def escape(text: str) -> str:
 
 def _reveal(match: regex.Match[str]) -> str:
     found = match[0]
-    if match["spelling"]:
+    if match["plain"] or match["spelling"]:
         return found
     if match["emoji"]:
         return found if _is_standard_emoji(found) else _EMOJI_GLUE.sub(lambda glue: _spell(glue[0]), found)
