@@ -1,5 +1,7 @@
 """The `parley` command."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -54,6 +56,12 @@ def _options(
 
 
 def main() -> None:
+    # The collector would go through all that has been imported, again and again, and once more on the way out.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] == ["ask"]:  # Typer would first read the options of every other command
+        app.registered_commands = [each for each in app.registered_commands if each.callback is ask.ask]
     try:
         app(prog_name="parley")
     except Failure as failure:
