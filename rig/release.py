@@ -1,4 +1,4 @@
-"""The latest release, installed from this repository's history, to run against today's code."""
+"""The latest release, or any other commit, installed from this repository's history, to run against today's code."""
 
 import asyncio
 import fcntl
@@ -16,60 +16,70 @@ from rig.relay import RelayProcess
 COMMIT: Final = "c3a38ee"
 
 _ROOT: Final = Path(__file__).parents[1]
-_FOLDER: Final = (_ROOT / ".tools/releases").resolve() / COMMIT
+_FOLDER: Final = (_ROOT / ".tools/releases").resolve()
 
-SOURCE: Final = _FOLDER / "source"
+SOURCE: Final = _FOLDER / COMMIT / "source"
 
 
 class NoHistory(Exception):
-    """This is a shallow clone or an unpacked archive, so the release cannot be had."""
+    """This is a shallow clone or an unpacked archive, so the commit cannot be had."""
 
 
-def program(name: str) -> Path:
+def resolve(name: str) -> str:
+    """The short hash of a commit, tag or branch. Installs are kept by hash, as a name may move."""
+    return _git(name, "rev-parse", "--verify", "--short=7", "--end-of-options", f"{name}^{{commit}}").decode().strip()
+
+
+def program(name: str, commit: str = COMMIT) -> Path:
     """The release's `parley`, `parley-relay`, `duma` or `python`. Call `install` first."""
-    return _FOLDER / "venv/bin" / name
+    return _FOLDER / commit / "venv/bin" / name
 
 
-def install() -> None:
+def install(commit: str = COMMIT) -> None:
     """Installs the release with the dependencies that it locked, once. Several processes may call this together."""
-    _FOLDER.parent.mkdir(parents=True, exist_ok=True)
-    with (_FOLDER.parent / "lock").open("w") as lock:
+    folder, source = _FOLDER / commit, _FOLDER / commit / "source"
+    _FOLDER.mkdir(parents=True, exist_ok=True)
+    with (_FOLDER / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if (receipt := _FOLDER / "installed").exists():
+        if (receipt := folder / "installed").exists():
             return
-        shutil.rmtree(_FOLDER, ignore_errors=True)
-        _unpack()
+        shutil.rmtree(folder, ignore_errors=True)
+        archive = _git(commit, "archive", commit)
+        source.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
         options = ["--frozen", "--no-dev", "--no-editable", "--compile-bytecode", "--extra=cluster", "--extra=duma"]
         subprocess.run(
-            [_ROOT / "scripts/uv", "sync", "--quiet", "--project", SOURCE, "--python", sys.executable, *options],
-            env={**os.environ, "UV_PROJECT_ENVIRONMENT": str(_FOLDER / "venv")},
+            [_ROOT / "scripts/uv", "sync", "--quiet", "--project", source, "--python", sys.executable, *options],
+            env={**os.environ, "UV_PROJECT_ENVIRONMENT": str(folder / "venv")},
             check=True,
         )
         receipt.touch()
 
 
-def _unpack() -> None:
+def _git(commit: str, *arguments: str) -> bytes:
     try:
-        archive = subprocess.run(["git", "-C", _ROOT, "archive", COMMIT], capture_output=True, check=True)
+        return subprocess.run(["git", "-C", _ROOT, *arguments], capture_output=True, check=True).stdout
     except (FileNotFoundError, subprocess.CalledProcessError):
-        raise NoHistory(f"needs git, and commit {COMMIT} in this clone's history: git fetch --unshallow") from None
-    SOURCE.mkdir(parents=True)
-    subprocess.run(["tar", "-x", "-C", SOURCE], input=archive.stdout, check=True)
+        raise NoHistory(f"needs git, and commit {commit} in this clone's history: git fetch --unshallow") from None
 
 
 class ReleasedRelay(RelayProcess):
     """Runs the release until `upgrade`, and then today's code at the same address and on the same database."""
 
-    def __init__(self, folder: Path, settings: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, settings: Mapping[str, str], commit: str = COMMIT) -> None:
         super().__init__(folder, settings)
+        self._commit = commit
         self._upgraded = False
 
     def launch(self) -> Process:
         if self._upgraded:
             return super().launch()
-        # The base class adds `settle` to PARLEY_TIMING, and the release refuses a name that it does not know.
-        command = [str(program("parley-relay")), "serve", "--port", str(self.port)]
-        self.runs.append(Process(command, self.settings, self.folder))
+        # As the base class does, but a relay refuses a name in PARLEY_TIMING that it does not know.
+        settings = dict(self.settings)
+        if "settle:" in (_FOLDER / self._commit / "source/shared/parley_shared/timing.py").read_text():
+            settings["PARLEY_TIMING"] = f"settle=0.001,{settings.get('PARLEY_TIMING', '')}"
+        command = [str(program("parley-relay", self._commit)), "serve", "--port", str(self.port)]
+        self.runs.append(Process(command, settings, self.folder))
         return self.process
 
     async def upgrade(self) -> None:

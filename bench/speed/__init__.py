@@ -1,1 +1,1 @@
-"""Measures the real relay beside two references: a bare Starlette forwarder, and ntfy."""
+"""Measures the real relay beside its references: two bare Starlette apps, and ntfy."""

@@ -1,6 +1,7 @@
-"""Holds many idle connections, in a process of its own. Usage: crowd.py URL COUNT
+"""Holds many idle connections, in a process of its own. Usage: crowd.py URL COUNT FIRST
 
-To a relay they are the CLI's own responder connections, with its backoff. Prints a line whenever all are online.
+To a relay they are the CLI's own responder connections, with its backoff. Prints a line whenever all are online,
+and another whenever one loses its link. Their accounts are numbered from FIRST.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from parley_shared import wire
 from parley_shared.timing import Timing
 
 ALL_ONLINE: Final = "all online"
+DROPPED: Final = "dropped"
 _ARRIVING_AT_ONCE: Final = 50
 
 
@@ -31,13 +33,15 @@ async def draft_at_once(offer: wire.Offer) -> wire.Draft:
     return wire.Draft(offer.ask, f"{offer.question} ".ljust(500, "x"))
 
 
-async def _responders(url: str, count: int) -> None:
+async def _responders(url: str, count: int, first: int) -> None:
     online: set[int] = set()
     arrived = asyncio.Semaphore(_ARRIVING_AT_ONCE)
 
     def changed(number: int, presence: Presence) -> None:
         if presence is not Presence.ONLINE:
-            online.discard(number)
+            if number in online:
+                online.remove(number)
+                print(DROPPED, flush=True)
             return
         online.add(number)
         arrived.release()
@@ -45,7 +49,7 @@ async def _responders(url: str, count: int) -> None:
             print(ALL_ONLINE, flush=True)
 
     async with asyncio.TaskGroup() as tasks:
-        for number in range(count):
+        for number in range(first, first + count):
             await arrived.acquire()
             login = partial(Credentials, url, token(number), str(number), "idle")
             tasks.create_task(Connection(login, Jobs(draft_at_once), Timing(), partial(changed, number)).run())
@@ -66,5 +70,5 @@ async def _subscribers(url: str, count: int) -> None:
 
 if __name__ == "__main__":
     gc.set_threshold(100_000)  # real responders do not share one collector, and pause together
-    address = sys.argv[1]
-    uvloop.run((_responders if address.startswith("http") else _subscribers)(address, int(sys.argv[2])))
+    address, size, start = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+    uvloop.run(_responders(address, size, start) if address.startswith("http") else _subscribers(address, size))

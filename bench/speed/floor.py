@@ -1,12 +1,13 @@
 """The floor: a Starlette app that only forwards, with no authentication or database. Usage: floor.py PORT"""
 
 import sys
+from collections.abc import Awaitable, Callable
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
 listeners: dict[str, WebSocket] = {}
@@ -25,7 +26,13 @@ async def publish(request: Request) -> Response:
     return Response()
 
 
-app = Starlette(routes=[WebSocketRoute("/{topic}/ws", listen), Route("/{topic}", publish, methods=["POST"])])
+def routes(on_post: Callable[[Request], Awaitable[Response]]) -> list[BaseRoute]:
+    return [WebSocketRoute("/{topic}/ws", listen), Route("/{topic}", on_post, methods=["POST"])]
+
+
+def serve(app: Starlette) -> None:
+    uvicorn.run(app, port=int(sys.argv[1]), ws_per_message_deflate=False, log_level="warning", timeout_keep_alive=75)
+
 
 if __name__ == "__main__":
-    uvicorn.run(app, port=int(sys.argv[1]), ws_per_message_deflate=False, log_level="warning", timeout_keep_alive=75)
+    serve(Starlette(routes=routes(publish)))

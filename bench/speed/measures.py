@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
@@ -17,12 +18,13 @@ import psutil
 
 from bench.speed import crowd, references
 from bench.speed.town import Pair, Town, town
-from rig.process import Process, clean_environment
+from rig.process import PATIENCE, Process, clean_environment
 from rig.site import MissingProgram
 
 Figures = dict[str, float | None]
 
 _LOADED_ASKS_PER_SECOND: Final = 25
+_SLOWEST_ARRIVALS_PER_SECOND: Final = 100
 _TURNS: Final = 10
 
 
@@ -55,73 +57,110 @@ class Work(NamedTuple):
         return 1_000 * self.cpu_seconds / self.asks
 
 
-async def measure(sizes: Sizes) -> Figures:
+async def measure(sizes: Sizes, against: str | None = None) -> Figures:
+    """`against` is an installed commit, whose relay is measured in turns with today's."""
     figures: Figures = {"connections": sizes.connections, "idle_kib_ntfy": None, "ntfy_p50_ms": None}
-    for name in references.available():
+    for name in (name for name in references.available() if name != "durable_floor"):
         async with (
             references.running(name) as reference,
             _crowd(reference.process, reference.url, sizes.connections) as (_, kib),
         ):
             figures[f"idle_kib_{name}"] = kib
 
-    async with town(tenth := sizes.connections // 10) as small:
-        figures |= await _press_latency(small, sizes.timed_presses, references.available())
+    async with AsyncExitStack() as stack:
+        small = await stack.enter_async_context(town(tenth := sizes.connections // 10))
+        # Each is under the ending that its figures' names get.
+        old = {"_release": await stack.enter_async_context(town(sizes.connections, commit=against))} if against else {}
+        figures |= await _press_latency({"": small, **old}, sizes.timed_presses, references.available())
         figures |= await _cli_start_up(small, sizes.cli_runs)
-        async with (
-            town(sizes.connections) as big,
-            _crowd(big.relay.process, big.relay.url, sizes.connections) as (responders, figures["idle_kib"]),
-        ):
-            figures["idle_cpu_percent"] = await _idle_cpu_percent(big, sizes.idle_seconds)
-            figures |= await _press_under_load(big, sizes.loaded_seconds)
-            async with _crowd(small.relay.process, small.relay.url, tenth):
-                figures |= await _flat_out_in_turns(big, small, sizes.flat_out_seconds)
-            figures["relay_mib"] = _resident_kib(big.relay.process) / 1_024
-            figures["reconnect_s"] = await _reconnect(big, responders)
+
+        big = await stack.enter_async_context(town(sizes.connections))
+        crowded = {**old, "": big}
+        for ending, place in crowded.items():
+            arriving = _crowd(place.relay.process, place.relay.url, sizes.connections)
+            responders, figures[f"idle_kib{ending}"] = await stack.enter_async_context(arriving)
+        idle = await asyncio.gather(
+            *(_cpu_percent(place.relay.process, sizes.idle_seconds) for place in crowded.values())
+        )
+        figures |= {f"idle_cpu_percent{ending}": percent for ending, percent in zip(crowded, idle, strict=True)}
+        figures |= await _press_under_load(big, sizes.loaded_seconds)
+        async with _crowd(small.relay.process, small.relay.url, tenth):
+            figures |= await _flat_out_in_turns({**crowded, "_tenth": small}, sizes.flat_out_seconds)
+        figures["relay_mib"] = _resident_kib(big.relay.process) / 1_024
+        figures["reconnect_s"] = await _reconnect(big, responders)
 
     if sizes.second_node:
         figures |= await _cost_of_a_second_node(sizes)
     return _with_ratios(figures)
 
 
+async def hold(responders: int, nodes: int, sizes: Sizes) -> Figures:
+    """Spreads a crowd over a cluster, and puts asks through it. An ask that is not answered fails the run."""
+    async with town(responders, nodes) as place, AsyncExitStack() as stack:
+        relays, each, crowds = [node.process for node in place.site.nodes], responders // nodes, []
+        began = time.monotonic()
+        for number, node in enumerate(place.site.nodes):
+            process, _ = await stack.enter_async_context(_crowd(node.process, node.url, each, first=number * each))
+            crowds.append(process)
+        figures: Figures = {"responders": each * nodes, "nodes": nodes, "connect_s": time.monotonic() - began}
+
+        async def cpu_percent(seconds: float) -> float:
+            return sum(await asyncio.gather(*(_cpu_percent(relay, seconds) for relay in relays)))
+
+        figures["idle_cpu_percent"] = await cpu_percent(sizes.idle_seconds)
+        loaded, figures["loaded_cpu_percent"] = await asyncio.gather(
+            _press_under_load(place, sizes.loaded_seconds), cpu_percent(sizes.loaded_seconds)
+        )
+        figures |= loaded
+        figures["relay_mib"] = sum(map(_resident_kib, relays)) / 1_024
+        figures["links_dropped"] = sum(process.output.count(crowd.DROPPED) for process in crowds)
+        if any(process.status is not None for process in crowds):
+            raise RuntimeError(f"A crowd did not last: {crowds}")
+    return _rounded(figures)
+
+
 @asynccontextmanager
-async def _crowd(server: Process, url: str, count: int) -> AsyncIterator[tuple[Process, float]]:
+async def _crowd(server: Process, url: str, count: int, first: int = 0) -> AsyncIterator[tuple[Process, float]]:
     """Connects an idle crowd, and gives its process and the server's growth in KiB for each connection."""
     before = _resident_kib(server)
-    process = Process([sys.executable, "-m", "bench.speed.crowd", url, str(count)])
+    process = Process([sys.executable, "-m", "bench.speed.crowd", url, str(count), str(first)])
     try:
-        await process.says(crowd.ALL_ONLINE)
+        async with asyncio.timeout(PATIENCE + count / _SLOWEST_ARRIVALS_PER_SECOND):
+            while crowd.ALL_ONLINE not in process.output:
+                if process.status is not None:
+                    raise RuntimeError(f"The crowd failed: {process}")
+                await asyncio.sleep(0.05)
         yield process, (_resident_kib(server) - before) / count
     finally:
         process.kill()
 
 
-async def _press_latency(place: Town, count: int, beside: list[str]) -> Figures:
-    """The relay and the references take turns, so that all meet the same machine."""
-    samples: dict[str, list[float]] = {name: [] for name in ("press", *beside)}
+async def _press_latency(places: dict[str, Town], count: int, beside: list[str]) -> Figures:
+    """The relays and the references take turns, so that all meet the same machine."""
+    samples: defaultdict[str, list[float]] = defaultdict(list)
     async with AsyncExitStack() as stack:
         others = {name: await stack.enter_async_context(references.running(name)) for name in beside}
         for _ in range(count):
-            samples["press"].append((await place.ask(place.pairs[0])).approve_to_answer)
-            await asyncio.sleep(0.003)  # lets the relay finish tidying up
+            for ending, place in places.items():
+                samples[f"press_p50_ms{ending}"].append((await place.ask(place.pairs[0])).approve_to_answer)
+                await asyncio.sleep(0.003)  # lets the relay finish tidying up
             for name, reference in others.items():
-                samples[name].append(await reference.deliver())
-    return {f"{name}_p50_ms": 1_000 * statistics.median(times) for name, times in samples.items()}
+                samples[f"{name}_p50_ms"].append(await reference.deliver())
+    return {name: 1_000 * statistics.median(times) for name, times in samples.items()}
 
 
-async def _idle_cpu_percent(place: Town, seconds: float) -> float:
-    relay = psutil.Process(place.relay.process.pid)
-    return await asyncio.to_thread(relay.cpu_percent, seconds)
+async def _cpu_percent(relay: Process, seconds: float) -> float:
+    return await asyncio.to_thread(psutil.Process(relay.pid).cpu_percent, seconds)
 
 
-async def _flat_out_in_turns(big: Town, small: Town, seconds: float) -> Figures:
+async def _flat_out_in_turns(places: dict[str, Town], seconds: float) -> Figures:
     """A shared machine's speed drifts by more than the difference that is being looked for."""
-    turns = [[await _flat_out(place, seconds / _TURNS) for place in (big, small)] for _ in range(_TURNS)]
-    ours, theirs = (Work.total(side) for side in zip(*turns, strict=True))
+    turns = [[await _flat_out(place, seconds / _TURNS) for place in places.values()] for _ in range(_TURNS)]
+    work = {ending: Work.total(side) for ending, side in zip(places, zip(*turns, strict=True), strict=True)}
     return {
-        "asks_per_s": ours.asks / ours.seconds,
-        "cpu_ms_per_ask": ours.cpu_ms_per_ask,
-        "cpu_ms_per_ask_tenth": theirs.cpu_ms_per_ask,
-        "rest_calls_per_ask": ours.rest_calls / ours.asks,
+        "asks_per_s": work[""].asks / work[""].seconds,
+        "rest_calls_per_ask": work[""].rest_calls / work[""].asks,
+        **{f"cpu_ms_per_ask{ending}": done.cpu_ms_per_ask for ending, done in work.items()},
     }
 
 
@@ -153,7 +192,8 @@ async def _press_under_load(place: Town, seconds: float) -> Figures:
         await asyncio.sleep(began + number / _LOADED_ASKS_PER_SECOND - time.monotonic())
         asking.append(asyncio.create_task(place.ask(pair)))
     replies = [reply for ask in await asyncio.gather(*asking) for reply in (ask.run_reply, ask.approve_reply)]
-    return {"press_p99_ms_loaded": 1_000 * statistics.quantiles(replies, n=100, method="inclusive")[98]}
+    p99 = statistics.quantiles(replies, n=100, method="inclusive")[98]
+    return {"press_p99_ms_loaded": 1_000 * p99, "asks_answered_loaded": len(asking)}
 
 
 async def _reconnect(place: Town, responders: Process) -> float:
@@ -169,7 +209,8 @@ async def _cli_start_up(place: Town, runs: int) -> Figures:
     pair, home = place.pairs[0], place.site.folder / "cli"
     home.mkdir()
     (home / "credentials.json").write_bytes(msgspec.json.encode(pair.owner))
-    env = {**clean_environment(), "PARLEY_HOME": str(home)}
+    env = {**clean_environment(), "PARLEY_HOME": str(home), "PYTHONPYCACHEPREFIX": str(home / "bytecode")}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program is compiled once, and not at every start
     commands = {
         "cli_ask_ms": ([str(Path(sys.executable).with_name("parley")), "ask", pair.asker.name, "Hello?"], 4),
         "cli_imports_ms": ([sys.executable, "-c", "import typer, websockets.asyncio.client"], 0),
@@ -192,7 +233,7 @@ async def _cost_of_a_second_node(sizes: Sizes) -> Figures:
     try:
         for nodes, label in ((1, "postgres_1_node"), (2, "postgres_2_nodes")):
             async with town(sizes.connections // 10, nodes, clustered=True) as place:
-                taken = await _press_latency(place, sizes.timed_presses // 2, [])
+                taken = await _press_latency({"": place}, sizes.timed_presses // 2, [])
                 taken["cpu_ms_per_ask"] = (await _flat_out(place, sizes.flat_out_seconds / 2)).cpu_ms_per_ask
             figures |= {f"{label}_{name}": value for name, value in taken.items()}
     except MissingProgram as missing:
@@ -205,11 +246,18 @@ def _with_ratios(figures: Figures) -> Figures:
         "idle_kib_vs_floor": ("idle_kib", "idle_kib_floor"),
         "idle_kib_vs_ntfy": ("idle_kib", "idle_kib_ntfy"),
         "press_p50_vs_ntfy": ("press_p50_ms", "ntfy_p50_ms"),
+        "press_p50_vs_durable_floor": ("press_p50_ms", "durable_floor_p50_ms"),
+        "cpu_per_ask_vs_release": ("cpu_ms_per_ask", "cpu_ms_per_ask_release"),
+        "idle_cpu_vs_release": ("idle_cpu_percent", "idle_cpu_percent_release"),
         "cli_ask_vs_imports": ("cli_ask_ms", "cli_imports_ms"),
         "growth_10x": ("cpu_ms_per_ask", "cpu_ms_per_ask_tenth"),
     }.items():
-        top, bottom = figures[ours], figures[theirs]
+        top, bottom = figures[ours], figures.get(theirs)
         figures[name] = top / bottom if top is not None and bottom else None
+    return _rounded(figures)
+
+
+def _rounded(figures: Figures) -> Figures:
     return {name: value and round(value, 2) for name, value in figures.items()}
 
 

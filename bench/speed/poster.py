@@ -2,10 +2,19 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Mapping
+from typing import Final
+
+from nacl.signing import SigningKey
+
+_KEY: Final = SigningKey.generate()
+PUBLIC_KEY: Final = bytes(_KEY.verify_key).hex()
 
 
 class Poster:
+    """Sends ready-made requests to one port, over connections that it keeps open."""
+
     def __init__(self, port: int) -> None:
         self._port = port
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
@@ -14,6 +23,13 @@ class Poster:
     def request(path: str, body: bytes, headers: Mapping[str, str]) -> bytes:
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         return f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}\r\n{lines}\r\n".encode() + body
+
+    @staticmethod
+    def signed(path: str, body: bytes) -> bytes:
+        """A request signed in Discord's way, which PUBLIC_KEY verifies."""
+        timestamp = str(int(time.time()))
+        signature = _KEY.sign(timestamp.encode() + body).signature.hex()
+        return Poster.request(path, body, {"X-Signature-Ed25519": signature, "X-Signature-Timestamp": timestamp})
 
     async def send(self, request: bytes) -> bytes:
         while self._idle and self._idle[-1][0].at_eof():

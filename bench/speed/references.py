@@ -1,9 +1,10 @@
-"""The servers to compare with. Both take a POST to /TOPIC and pass it to the WebSocket at /TOPIC/ws."""
+"""The servers to compare with. Each takes a POST to /TOPIC and passes it to the WebSocket at /TOPIC/ws."""
 
 import asyncio
 import os
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,14 +12,16 @@ from typing import Final
 
 from websockets.asyncio.client import ClientConnection, connect
 
-from bench.speed.poster import Poster
+from bench.speed.poster import PUBLIC_KEY, Poster
 from rig.ports import free_port
 from rig.process import PATIENCE, Process
 
-_MESSAGE: Final = Poster.request("/timed", b"x" * 500, {})
+_MESSAGE: Final = Poster.signed("/timed", b"x" * 500)
 
 
 class Reference:
+    """One running server, with a subscriber to time deliveries to."""
+
     def __init__(self, process: Process, port: int, subscriber: ClientConnection) -> None:
         self.process = process
         self.url = f"ws://127.0.0.1:{port}"
@@ -37,7 +40,7 @@ class Reference:
 
 
 def available() -> list[str]:
-    return ["floor", "ntfy"] if shutil.which("ntfy") else ["floor"]
+    return ["floor", "durable_floor", *(["ntfy"] if shutil.which("ntfy") else [])]
 
 
 @asynccontextmanager
@@ -48,7 +51,9 @@ async def running(name: str) -> AsyncIterator[Reference]:
         *("--cache-duration", "0", "--global-topic-limit", "100000", "--visitor-subscription-limit", "100000"),
         *("--visitor-request-limit-exempt-hosts", "127.0.0.1", "--visitor-request-limit-burst", "1000000"),
     ]
-    process = Process(ntfy if name == "ntfy" else [sys.executable, "-m", "bench.speed.floor", str(port)])
+    folder = tempfile.TemporaryDirectory(prefix="parley-load-")  # on the same disk as the relay's database
+    floor = [sys.executable, "-m", f"bench.speed.{name}", str(port), PUBLIC_KEY, f"{folder.name}/floor.db"]
+    process = Process(ntfy if name == "ntfy" else floor)
     try:
         reference = Reference(process, port, subscriber := await _subscribe(port))
         try:
@@ -59,6 +64,7 @@ async def running(name: str) -> AsyncIterator[Reference]:
             subscriber.transport.abort()
     finally:
         process.kill()
+        folder.cleanup()
 
 
 async def _subscribe(port: int) -> ClientConnection:

@@ -19,21 +19,26 @@ class Target(NamedTuple):
 
 
 TARGETS: Final = {
-    "idle_kib_vs_floor": Target("Idle memory, against the floor", 1.3),
-    "idle_kib_vs_ntfy": Target("Idle memory, against ntfy", 0.7),
-    "press_p50_vs_ntfy": Target("Approve to answer, against ntfy", 3),
+    "cpu_per_ask_vs_release": Target("CPU for an ask, against the release", 0.8),
+    "idle_cpu_vs_release": Target("Idle CPU, against the release", 0.6),
+    "idle_kib_vs_floor": Target("Idle memory, against the floor", 1.1),
+    "idle_kib_vs_ntfy": Target("Idle memory, against ntfy", 0.65),
+    "press_p50_vs_ntfy": Target("Approve to answer, against ntfy", 2),
+    "press_p50_vs_durable_floor": Target("The same, against the durable floor", 1.25),
     "asks_per_s": Target("Asks a second, on one core", 125, at_least=True),
     "rest_calls_per_ask": Target("Discord calls for an ask", 2),
     "press_p99_ms_loaded": Target("Reply to a press under load, p99 ms", 50),
     "reconnect_s": Target("All back after a restart, s", 25),
-    "cli_ask_vs_imports": Target("parley ask, against its imports", 1.4),
-    "growth_10x": Target("CPU for an ask, at ten times the size", 1.2),
+    "cli_ask_vs_imports": Target("parley ask, against its imports", 1.2),
+    "growth_10x": Target("CPU for an ask, at ten times the size", 1.1),
 }
 
 
 def table(figures: Figures) -> str:
     lines = []
     for name, target in TARGETS.items():
+        if name not in figures:
+            continue
         value = figures[name]
         verdict = "skipped" if value is None else "met" if target.share(value) <= 1 else "MISSED"
         lines.append(f"{name:34} {'-' if value is None else value:>8}   {target!s:13} {verdict}")

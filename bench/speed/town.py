@@ -16,25 +16,25 @@ from typing import Final, NamedTuple
 
 import httpx
 import msgspec
-from nacl.signing import SigningKey
 
 from bench.speed import crowd
-from bench.speed.poster import Poster
+from bench.speed.poster import PUBLIC_KEY, Poster
 from mockdiscord.model import Message, MessageEvent
 from parley_cli.credentials import Credentials
 from parley_cli.responder.connection import Connection
 from parley_cli.responder.jobs import Jobs
 from parley_cli.sockets import Socket, open_socket
 from parley_relay.codes import digest
-from parley_relay.store import Store
+from parley_relay.store import connect
+from parley_relay.store.database import Database
 from parley_shared import wire
 from parley_shared.timing import Timing
 from rig import accounts
+from rig.release import ReleasedRelay
 from rig.site import Site, site
 
 PAIRS: Final = 16
 _FRIENDS_EACH: Final = 6
-_KEY: Final = SigningKey.generate()
 
 
 class Timings(NamedTuple):
@@ -94,8 +94,16 @@ class Town:
 
 
 @asynccontextmanager
-async def town(population: int, nodes: int = 1, *, clustered: bool = False) -> AsyncIterator[Town]:
-    async with site(nodes, {"DISCORD_PUBLIC_KEY": bytes(_KEY.verify_key).hex()}, clustered=clustered) as deployed:
+async def town(
+    population: int, nodes: int = 1, *, clustered: bool = False, commit: str | None = None
+) -> AsyncIterator[Town]:
+    """With `commit`, which must have been installed, the relay is that commit's. All else is today's."""
+    async with site(nodes, {"DISCORD_PUBLIC_KEY": PUBLIC_KEY}, clustered=clustered) as deployed:
+        if commit:
+            relay = ReleasedRelay(deployed.nodes[0].folder, deployed.nodes[0].settings, commit)
+            relay.port, relay.url = deployed.nodes[0].port, deployed.nodes[0].url
+            deployed.nodes[0] = relay
+            deployed.stack.callback(relay.stop)
         await deployed.start()
         pairs = await _populate(deployed, population)
         built = Town(deployed, pairs)
@@ -125,24 +133,25 @@ async def _populate(site: Site, population: int) -> list[Pair]:
         async def log_in(name: str, node: int) -> Credentials:
             return await accounts.log_in(http, site.discord, site.nodes[node].url, await site.discord.add_user(name))
 
-        pairs = [Pair(await log_in(f"asker{n}", 0), await log_in(f"owner{n}", -1)) for n in range(PAIRS)]
+        for_askers = max(1, len(site.nodes) - 1)  # the last node has the owners
+        pairs = [Pair(await log_in(f"asker{n}", n % for_askers), await log_in(f"owner{n}", -1)) for n in range(PAIRS)]
 
     people = range(population)
     friends = [(str(n), str((n + step) % population)) for n in people for step in range(1, _FRIENDS_EACH // 2 + 1)]
     friends += [(pair.asker.id, pair.owner.id) for pair in pairs]
-    store = await Store.open(site.database)
-    await _insert(store, "accounts (id, username)", [(str(n), f"idle{n}") for n in people])
-    await _insert(store, "tokens", [(digest(crowd.token(n)), str(n)) for n in people])
-    await _insert(store, "contacts", [*friends, *((other, one) for one, other in friends)])
-    await store.close()
+    database = await connect(site.database)
+    await _insert(database, "accounts (id, username)", [(str(n), f"idle{n}") for n in people])
+    await _insert(database, "tokens", [(digest(crowd.token(n)), str(n)) for n in people])
+    await _insert(database, "contacts", [*friends, *((other, one) for one, other in friends)])
+    await database.close()
     return pairs
 
 
-async def _insert(store: Store, table: str, rows: Sequence[tuple[str, str]]) -> None:
+async def _insert(database: Database, table: str, rows: Sequence[tuple[str, str]]) -> None:
     for start in range(0, len(rows), 400):
         values = [value for row in rows[start : start + 400] for value in row]
         slots = ", ".join(f"(${n}, ${n + 1})" for n in range(1, len(values), 2))
-        await store.database.write(f"INSERT INTO {table} VALUES {slots}", *values)
+        await database.write(f"INSERT INTO {table} VALUES {slots}", *values)
 
 
 def _signed_press(card: Message, button: str, owner: Credentials) -> bytes:
@@ -155,7 +164,4 @@ def _signed_press(card: Message, button: str, owner: Credentials) -> bytes:
             "data": {"custom_id": card.buttons[button], "component_type": 2},
         }
     )
-    timestamp = str(int(time.time()))
-    signature = _KEY.sign(timestamp.encode() + body).signature.hex()
-    headers = {"X-Signature-Ed25519": signature, "X-Signature-Timestamp": timestamp}
-    return Poster.request("/discord/interactions", body, headers)
+    return Poster.signed("/discord/interactions", body)
