@@ -79,7 +79,7 @@ class Response(NamedTuple):
 
 
 class Http:
-    """On aiohttp, as httpx took two fifths of the relay's CPU for the two requests of an ask."""
+    """The connections to Discord. docs/performance.md says why they use aiohttp."""
 
     def __init__(self, base_url: str, public_url: str) -> None:
         self._api = f"{base_url}/api/v10"
