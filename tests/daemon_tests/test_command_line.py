@@ -118,6 +118,8 @@ def test_what_the_locale_cannot_show_is_spelt_out(tmp_path):
 def test_a_home_whose_name_is_not_utf_8(tmp_path):
     home = tmp_path / os.fsdecode(b"caf\xe9")
     assert json.loads(parley_in(home, '"$0" status --json').stdout)["log"] == str(home / "responder.log")
+    home.mkdir()
+    (home / "config.toml").touch()
     assert "caf\\udce9/config.toml" in parley_in(home, '"$0" doctor', PYTHONIOENCODING="utf-8:strict").stdout
 
 

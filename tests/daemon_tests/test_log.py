@@ -32,7 +32,7 @@ async def test_a_failed_handler_leaves_its_error_but_no_question_or_draft(world)
     log = bob.home / "responder.log"
     assert log.stat().st_mode & 0o777 == 0o600
     for text in (log.read_text(), listening.stderr):
-        assert "Please log in\\x1b[2J" in text
+        assert "Please log in\n" in text
         assert "user: [question]" in text
         assert [word for word in ("saffron", "why", "marmalade", "nutmeg") if word in text] == []
 
