@@ -9,12 +9,13 @@ from contextlib import suppress
 
 from parley_cli.progress import Progress
 from rig.process import clean_environment
+from tests.frames import Wire
 from tests.world import eventually
 
 
 async def test_a_spinner_shows_the_stage_and_a_friends_text_cannot_act(world):
     ada, bob = await world.friends()
-    await bob.listen(r"printf '[bold]x[/bold] \033]0;owned\007 \r\302\233 \342\200\256 词'")
+    responder = await Wire.listen(bob)  # ours would take the terminal codes out, but a friend may run another
     screen, terminal = pty.openpty()
     env = {**clean_environment(), **ada.env, "TERM": "xterm", "COLUMNS": "100"}
     command = [sys.executable, "-m", "parley_cli", "ask", bob.name, "Hello?"]
@@ -29,8 +30,11 @@ async def test_a_spinner_shows_the_stage_and_a_friends_text_cannot_act(world):
         world.stack.callback(os.close, screen)
         os.close(terminal)
         reading = asyncio.create_task(asyncio.to_thread(read))
+        key = await responder.accept()
         await eventually(lambda: seen.count(b"to press Run (") >= 2)
         await bob.press("Run")
+        await responder.until("run")
+        await responder.send("draft", ask=key, text="[bold]x[/bold] \x1b]0;owned\x07 \r\x9b \u202e 词")
         await bob.press("Approve")
         await reading
     assert asking.returncode == 0

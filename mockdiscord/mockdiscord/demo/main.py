@@ -88,6 +88,10 @@ async def _until_signalled(work: Coroutine[Any, Any, int]) -> int:
         if received[0] == signal.SIGINT:
             say("\nThe demo has stopped.")
         return 128 + received[0]
+    finally:
+        for number in _STOP_SIGNALS:  # or a late second signal would kill the demo as it exits
+            asyncio.get_running_loop().remove_signal_handler(number)
+            signal.signal(number, signal.SIG_IGN)
 
 
 def main() -> None:

@@ -115,6 +115,15 @@ class Children:
         output: Output = Output.COLLECTED,
     ) -> Child:
         """Runs `python -m module`."""
+        starting = asyncio.create_task(self._start(module, arguments, env, stdin, output))
+        try:
+            return await asyncio.shield(starting)
+        finally:
+            await starting  # a child that starts just as a signal arrives is stopped like any other
+
+    async def _start(
+        self, module: str, arguments: tuple[str, ...], env: Mapping[str, str], stdin: bytes, output: Output
+    ) -> Child:
         stdout, stderr = output.value
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", module, *arguments),
