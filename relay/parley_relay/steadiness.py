@@ -16,6 +16,7 @@ from parley_relay.lease import node_address
 from parley_shared.timing import Timing
 
 _NEVER = -1e9  # not infinite, as JSON must carry it
+_SHORTEST_STALL = 0.25  # any busy machine has shorter gaps
 
 
 class Steadiness:
@@ -27,7 +28,8 @@ class Steadiness:
     def __init__(self, bus: Bus, timing: Timing) -> None:
         self._bus = bus
         self._timing = timing
-        self._stall = min(timing.acknowledge / 3, timing.grace / 4)  # a longer gap between two looks is a stall
+        # A longer gap between two looks is a stall.
+        self._stall = max(_SHORTEST_STALL, min(timing.acknowledge / 3, timing.grace / 4))
         self.interval = self._stall / 2
         self._looked_at = math.inf
         self._stalled_at = self._disturbed_at = _NEVER
@@ -56,9 +58,9 @@ class Steadiness:
         """Seconds since this node was last disturbed."""
         return self._look() - self._disturbed_at
 
-    async def everywhere(self) -> float:
-        """Seconds since any node was last disturbed. Zero while one of them does not answer."""
-        elsewhere = await asyncio.gather(*map(self._ask, self._peers))
+    async def everywhere(self, also: frozenset[str] = frozenset()) -> float:
+        """Seconds since any peer, or any node in `also`, was disturbed. Zero while one of them does not answer."""
+        elsewhere = await asyncio.gather(*map(self._ask, self._peers | also))
         return min([self.here(), *elsewhere])
 
     async def _ask(self, node: str) -> float:

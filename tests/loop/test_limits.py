@@ -213,7 +213,7 @@ async def test_a_flood_is_cut_off(world, bystander, frame):
 
 async def test_a_responder_that_never_reads_is_offline_and_then_cut_off(bare_world):
     world = bare_world
-    await world.start_relay(PARLEY_TIMING="acknowledge=0.05,heartbeat=600", PARLEY_ASKS_PER_MINUTE="10000")
+    await world.start_relay(PARLEY_TIMING="acknowledge=0.05,heartbeat=600,backoff=0.1", PARLEY_ASKS_PER_MINUTE="10000")
     ada, bob = await world.friends()
     (await Wire.listen(bob)).connection.transport.pause_reading()
 

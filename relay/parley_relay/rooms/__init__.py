@@ -1,5 +1,6 @@
 """A room is the relay's end of one responder's connection. Asks reach it over the bus, from any node."""
 
+import time
 from contextlib import suppress
 
 from parley_relay.bus import BusDown, NoAnswer, NoListener
@@ -25,7 +26,9 @@ async def is_surely_offline(services: Services, account_id: str) -> bool:
     try:
         await services.bus.call(room_address(account_id), WhoIsThere(), services.timing.acknowledge)
     except NoListener:
-        return await services.steadiness.everywhere() >= services.timing.comeback
+        # The responder may have been on a node that started, and died, since this one last looked at its peers.
+        nodes = await services.store.nodes.live(time.time()) if services.settings.redis_url else frozenset()
+        return await services.steadiness.everywhere(nodes) >= services.timing.comeback
     except NoAnswer:
         pass  # there is a room, on a node that is silent
     return False

@@ -16,6 +16,9 @@ class NodeStore:
             node,
             now + seconds,
         )
+        return await self.live(now)
+
+    async def live(self, now: float) -> frozenset[str]:
         rows = await self._db.read("SELECT id FROM nodes WHERE expires_at >= $1", now)
         return frozenset(row[0] for row in rows)
 
