@@ -148,7 +148,7 @@ async def test_what_the_locale_cannot_show_is_spelt_out(healthy):
 async def test_a_source_that_is_not_utf_8_and_a_folder_called_env_are_named(host):
     assert "PARLEY_INSTALL_SOURCE is wrong" in (await host.run("doctor", PARLEY_INSTALL_SOURCE="/srv/\udcff")).stderr
     host.env_file.mkdir()
-    assert "Cannot read .env: Is a directory. Mend that" in (await host.run("doctor")).stderr
+    assert ".env is a folder" in (await host.run("doctor")).stderr
 
 
 async def test_short_help_works_as_it_does_for_parley(host):

@@ -300,7 +300,7 @@ async def test_an_answer_approved_just_after_a_logout_is_not_delivered(bare_worl
     await bob.press("Run")
     card = await bob.card("Approve")
     await world.http.delete(f"{first_node.url}/v1/token", headers=ada.login.headers)
-    await world.discord.press(card, "Approve")
+    await world.discord.press(card, "Approve", stale=True)  # the relay's periodic check may close the card first
     assert await result(asking) == (1, outcome("error", bob.name, cause="not_logged_in"))
 
 
