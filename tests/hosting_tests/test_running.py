@@ -75,8 +75,7 @@ async def test_a_graceful_stop_exits_with_0_and_the_ask_outlives_it(bare_world, 
     assert not (relay.folder / "parley.db-wal").exists(), "the database was not closed"
 
     await relay.start()
-    await bob.press("Run", after=old)
-    await bob.press("Approve", after=old)
+    await bare_world.discord.press(old, "Approve")  # the very card that was open before the stop
     assert await asking.exits() == 0
     assert (asking.stdout, bob.handler_runs) == ("re: Which editor?\n", 1)
 
