@@ -23,6 +23,8 @@ _EXIT_SECONDS: Final = 1  # from SIGTERM to SIGKILL
 # If the responder is killed outright, this script's input closes. It then ends the handler's group, and removes the
 # sandbox's folder.
 _WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"; [ -z "$2" ] || { chmod -R u+rwx "$2"; rm -rf "$2"; }'
+# Waits for an empty line, which is sent once the watchdog is up. In the sandbox, the launcher does this waiting.
+_HELD_BACK: Final = 'read -r _ && exec /bin/sh -c "$1"'
 
 
 class HandlerFailed(Exception):
@@ -107,9 +109,10 @@ async def _started(
     if not config.confined:
         variables = {**os.environ, **config.env, HANDLER_FLAG: "1"}
         transport, output = await loop.subprocess_exec(
-            _Output, "/bin/sh", "-c", command, cwd=config.folder, env=variables, **options
+            _Output, "/bin/sh", "-c", _HELD_BACK, "sh", command, cwd=config.folder, env=variables, **options
         )
         async with _supervised(transport, output):
+            cast(asyncio.WriteTransport, transport.get_pipe_transport(0)).write(b"\n")
             yield transport, output
         return
     async with session.prepared(config, command) as sandbox:
