@@ -6,10 +6,9 @@ import logging
 import os
 import shutil
 import sqlite3
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from typing import Final, TypeVar, cast
+from typing import Final
 
 import aiosqlite
 
@@ -18,8 +17,10 @@ from parley_relay.store.database import DISK_FULL, READ_ONLY, DatabaseClaim, Row
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+_Transaction = Sequence[Statement]
+_Outcome = Sequence[Row] | Exception
 
+_SETTINGS: Final = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
 _BUSY_SECONDS: Final = 1  # waiting for another process's lock
 _LEAST_FREE_BYTES: Final = 2**20
 _DIAGNOSES: Final = {
@@ -39,46 +40,61 @@ class _FileClaim:
 
 
 class _Connection(aiosqlite.Connection):
-    """aiosqlite changes threads for every statement, which costs more than most statements do. This adds `run`."""
+    """An aiosqlite connection that takes its transactions in batches.
 
-    def __init__(self, path: str) -> None:
+    A trip to aiosqlite's thread costs more than most statements do, and a commit costs more still. So whatever is
+    submitted during one trip shares the next. `perform` runs on that thread, and gives each transaction's outcome.
+    """
+
+    def __init__(self, path: str, perform: Callable[[sqlite3.Connection, list[_Transaction]], list[_Outcome]]) -> None:
         super().__init__(lambda: sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None), iter_chunk_size=64)
         self._thread.daemon = True  # or a connection left open by an error would keep the process from exiting
+        self._perform = perform
+        self._queued: dict[asyncio.Future[_Outcome], _Transaction] = {}
+        self._sending: asyncio.Task[None] | None = None
 
-    async def run(self, job: Callable[..., T], *arguments: object) -> T:
-        """Calls `job(connection, *arguments)` on this connection's thread, after the jobs before it."""
-        return cast(T, await self._execute(job, self._conn, *arguments))  # type: ignore[no-untyped-call]
+    def submit(self, transaction: _Transaction) -> asyncio.Future[_Outcome]:
+        """The transaction is carried out even if its caller stops waiting."""
+        outcome = asyncio.get_running_loop().create_future()
+        self._queued[outcome] = transaction
+        self._sending = self._sending or asyncio.create_task(self._send_queued())
+        return outcome
 
+    async def close(self) -> None:
+        if self._sending:
+            await asyncio.shield(self._sending)
+        await super().close()
 
-class _Write:
-    """One transaction, and how it went once it has been tried."""
-
-    def __init__(self, statements: Sequence[Statement]) -> None:
-        self.statements = statements
-        self.outcome: Sequence[Row] | Exception | None = None
+    async def _send_queued(self) -> None:
+        while self._queued:
+            batch, self._queued = self._queued, {}
+            try:
+                outcomes = await self._execute(self._perform, self._conn, list(batch.values()))  # type: ignore[no-untyped-call]
+            except ValueError as error:  # the connection has been closed
+                outcomes = [error] * len(batch)
+            for waiting, outcome in zip(batch, outcomes, strict=True):
+                if not waiting.cancelled():
+                    waiting.set_result(outcome)
+        self._sending = None
 
 
 class Sqlite:
-    """Two aiosqlite connections, each with its own thread, so that a read never waits behind a commit.
-
-    Writes that queue up while one commit waits for the disk share the next.
-    """
+    """Two aiosqlite connections, each with its own thread, so that a read never waits behind a commit."""
 
     def __init__(self, path: str, reader: _Connection, writer: _Connection) -> None:
         self._path = os.path.realpath(path)
         self._reader = reader
         self._writer = writer
-        self._queued: deque[_Write] = deque()  # the event loop appends, and the writer's thread takes
 
     @classmethod
     async def open(cls, path: str) -> "Sqlite":
-        reader, writer = _Connection(path), _Connection(path)
+        reader, writer = _Connection(path, _read), _Connection(path, _commit)
         try:
             with suppress(FileExistsError):
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
             async with AsyncExitStack() as opened:
                 await opened.enter_async_context(writer)
-                await writer.run(_configure)
+                await writer.executescript(_SETTINGS)
                 await opened.enter_async_context(reader)
                 opened.pop_all()
         except (OSError, sqlite3.Error) as error:
@@ -89,24 +105,13 @@ class Sqlite:
         return cls(path, reader, writer)
 
     async def read(self, sql: str, *values: Value) -> Sequence[Row]:
-        try:
-            return await self._reader.run(_execute, sql, *values)
-        except (sqlite3.Error, ValueError) as error:  # ValueError: the connection has been closed
-            raise _failure(error) from error
+        return _rows_of(await self._reader.submit([(sql, *values)]))
 
     async def write(self, sql: str, *values: Value) -> Sequence[Row]:
-        return await self.transact((sql, *values))
+        return _rows_of(await self._writer.submit([(sql, *values)]))
 
     async def transact(self, *statements: Statement) -> Sequence[Row]:
-        self._queued.append(write := _Write(statements))
-        try:
-            await self._writer.run(self._commit_queued, write)
-        except ValueError as error:  # the connection has been closed
-            raise _failure(error) from error
-        if isinstance(write.outcome, Exception):
-            raise _failure(write.outcome) from write.outcome
-        assert write.outcome is not None
-        return write.outcome
+        return _rows_of(await self._writer.submit(statements))
 
     def check_space(self) -> None:
         """Commits go on reusing the log's pages on a full disk, and fail only when it must grow."""
@@ -137,40 +142,41 @@ class Sqlite:
         await self._reader.close()
         await self._writer.close()
 
-    def _commit_queued(self, connection: sqlite3.Connection, write: _Write) -> None:
-        """Commits all that is queued, unless an earlier commit has taken `write` along."""
-        if write.outcome is None:
-            _commit(connection, [self._queued.popleft() for _ in range(len(self._queued))])
+
+def _read(connection: sqlite3.Connection, batch: list[_Transaction]) -> list[_Outcome]:
+    outcomes: list[_Outcome] = []
+    for transaction in batch:
+        try:
+            outcomes.append(_execute(connection, transaction))
+        except Exception as error:  # whatever it is, the caller must hear
+            outcomes.append(error)
+    return outcomes
 
 
-def _configure(connection: sqlite3.Connection) -> None:
-    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-
-
-def _commit(connection: sqlite3.Connection, batch: list[_Write]) -> None:
-    """Gives every write in the batch its outcome."""
+def _commit(connection: sqlite3.Connection, batch: list[_Transaction]) -> list[_Outcome]:
+    """Makes one commit of the whole batch. If that fails, tries each transaction alone to find the one at fault."""
     try:
         with connection:  # commits, or rolls back
-            if len(batch) > 1 or len(batch[0].statements) > 1:  # a lone statement is a transaction already
+            if len(batch) > 1 or len(batch[0]) > 1:  # a lone statement is a transaction already
                 connection.execute("BEGIN IMMEDIATE")
-            results = [[_execute(connection, *statement) for statement in write.statements][-1] for write in batch]
-    except Exception as error:  # whatever it is, each writer must hear
-        is_everyones = len(batch) == 1 or getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY"
-        for write in batch:
-            if is_everyones:
-                write.outcome = error
-            else:
-                _commit(connection, [write])  # finds the one at fault
-    else:
-        for write, rows in zip(batch, results, strict=True):
-            write.outcome = rows
+            return [_execute(connection, transaction) for transaction in batch]
+    except Exception as error:  # whatever it is, each caller must hear
+        if len(batch) == 1 or getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY":
+            return [error] * len(batch)
+        return [_commit(connection, [transaction])[0] for transaction in batch]
 
 
-def _execute(connection: sqlite3.Connection, sql: str, *values: Value) -> Sequence[Row]:
-    return connection.execute(sql.replace("$", "?"), values).fetchall()
+def _execute(connection: sqlite3.Connection, transaction: _Transaction) -> Sequence[Row]:
+    """Gives the rows of the last statement."""
+    for sql, *values in transaction:
+        rows = connection.execute(sql.replace("$", "?"), values).fetchall()
+    return rows
 
 
-def _failure(error: Exception) -> StorageFailed:
-    why = getattr(error, "sqlite_errorname", type(error).__name__)
-    log.error("database failed", extra={"why": why}, exc_info=None if isinstance(error, sqlite3.Error) else error)
-    return StorageFailed(_DIAGNOSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF))  # the low byte is the kind
+def _rows_of(outcome: _Outcome) -> Sequence[Row]:
+    if not isinstance(outcome, Exception):
+        return outcome
+    why = getattr(outcome, "sqlite_errorname", type(outcome).__name__)
+    log.error("database failed", extra={"why": why}, exc_info=None if isinstance(outcome, sqlite3.Error) else outcome)
+    kind = getattr(outcome, "sqlite_errorcode", 0) & 0xFF  # the low byte
+    raise StorageFailed(_DIAGNOSES.get(kind)) from outcome
