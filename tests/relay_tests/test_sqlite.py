@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from parley_relay.errors import StorageFailed
 from parley_relay.store.sqlite import Sqlite
 from rig.process import PATIENCE
 
@@ -50,4 +51,23 @@ async def test_writes_behind_a_slow_one_share_a_commit_and_reads_go_on(database,
     assert statements.count("COMMIT") in (1, 2)
     other = sqlite3.connect(tmp_path / "parley.db")
     assert other.execute("SELECT count(*) FROM numbers").fetchall() == [(20,)]
+    other.close()
+
+
+@pytest.mark.parametrize("kind", ["read", "write"])
+async def test_a_bad_statement_fails_alone_in_its_batch(database, kind):
+    statements = ["SELECT 1", "SELECT n FROM nowhere", "SELECT 3"]
+    first, bad, last = await asyncio.gather(*map(getattr(database, kind), statements), return_exceptions=True)
+    assert (first, type(bad), last) == ([(1,)], StorageFailed, [(3,)])
+
+
+async def test_closing_commits_what_is_queued_and_refuses_what_comes_later(database, tmp_path):
+    writes = [asyncio.create_task(database.write("INSERT INTO numbers VALUES ($1)", n)) for n in range(3)]
+    await asyncio.sleep(0)
+    await database.close()
+    assert await asyncio.gather(*writes) == [[]] * 3
+    with pytest.raises(StorageFailed):
+        await database.write("INSERT INTO numbers VALUES (4)")
+    other = sqlite3.connect(tmp_path / "parley.db")
+    assert other.execute("SELECT count(*) FROM numbers").fetchall() == [(3,)]
     other.close()
