@@ -35,20 +35,24 @@ class Presses:
         self._invites = invites
         self._recent_lines: dict[str, str] = {}  # by message, so that a double tap does not erase what happened
 
-    async def answer(self, press: Press) -> Json:
-        background = self._services.background
-        deciding = background.spawn(self._decide(press))
-        await asyncio.wait([deciding], timeout=self._services.timing.press)
-        late = press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME
-        # The follow-up does not start until this task has written the reply to Discord.
-        background.spawn(self._follow_up(press, deciding, in_time=deciding.done() and not late))
-        match deciding.result() if deciding.done() else Unmoved(wording.STILL_WORKING):
-            case CardClosed(line):
-                return messages.blank_inline(line)
-            case AskForReason():
-                return messages.reason_modal(press.card)
-            case Unmoved(why):
-                return messages.whisper(why)
+    def answer(self, press: Press) -> Awaitable[Json]:
+        """The reply is ready within `timing.press`. Deciding goes on after that, if it must."""
+        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._services.background.spawn(self._handle(press, reply))
+        return reply
+
+    async def _handle(self, press: Press, reply: asyncio.Future[Json]) -> None:
+        def respond(result: PressResult) -> None:
+            if not reply.done():
+                reply.set_result(_reply_to(press, result))
+
+        stalling = reply.get_loop().call_later(self._services.timing.press, respond, Unmoved(wording.STILL_WORKING))
+        result = await self._decide(press)
+        stalling.cancel()
+        too_late = reply.done() or (press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME)
+        respond(result)
+        await asyncio.sleep(0)  # the reply is written to Discord before the ask hears that it was
+        await self._follow_up(press, result, in_time=not too_late)
 
     async def _decide(self, press: Press) -> PressResult:
         if press.reason and len(press.reason) > limits.REASON_LENGTH:
@@ -84,8 +88,7 @@ class Presses:
             return Unmoved(wording.DEAD_CARD)
         return CardClosed(line or self._recent_lines.get(press.message, wording.DEAD_CARD))
 
-    async def _follow_up(self, press: Press, deciding: Awaitable[PressResult], *, in_time: bool) -> None:
-        result = await deciding
+    async def _follow_up(self, press: Press, result: PressResult, *, in_time: bool) -> None:
         if isinstance(result, CardClosed) and result.by_ask:
             with suppress(UnknownAsk, NoAnswer, Unavailable):
                 replied = Replied(press.card.request, press.message, blanked=in_time)
@@ -95,3 +98,13 @@ class Presses:
             await self._services.store.accounts.refresh(press.person)
         if isinstance(result, CardClosed) and not in_time:
             await self._services.messenger.blank(press.channel, press.message, result.line)
+
+
+def _reply_to(press: Press, result: PressResult) -> Json:
+    match result:
+        case CardClosed(line):
+            return messages.blank_inline(line)
+        case AskForReason():
+            return messages.reason_modal(press.card)
+        case Unmoved(why):
+            return messages.whisper(why)

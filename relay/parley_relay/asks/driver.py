@@ -26,6 +26,7 @@ from parley_relay.errors import StorageFailed
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
 from parley_relay.store.asks import AskRow
+from parley_relay.waiters import Waiters
 from parley_shared.outcomes import Cause, DraftFailure
 
 log = logging.getLogger(__name__)
@@ -69,7 +70,7 @@ class Driver:
         self._on_gone = on_gone
         self._queue: deque[_Posted] = deque()
         self._busy = False
-        self._moved = asyncio.Event()
+        self._waiters = Waiters()
         self._loop = asyncio.get_running_loop()
         self._deadline = self._loop.call_later(row.deadline - time.time(), self.post, on.DeadlinePassed())
 
@@ -89,10 +90,9 @@ class Driver:
         if self._busy:
             await self.post(on.Event())
 
-    async def until(self, condition: Callable[[Ask], object]) -> None:
-        """Waits until the condition holds, or the ask is lost."""
-        while not (condition(self.ask) or self.ask.state is State.LOST):
-            await self._moved.wait()
+    async def until(self, condition: Callable[[Ask], object], seconds: float | None = None) -> None:
+        """Waits until the condition has held, the ask is lost, or `seconds` have passed."""
+        await self._waiters.until(lambda: condition(self.ask) or self.ask.state is State.LOST, seconds)
 
     def see_owner(self, person: Account) -> None:
         """Takes the username and avatar that came with a press. The database hears only of a change."""
@@ -189,10 +189,9 @@ class Driver:
     def _apply(self, posted: _Posted, after: Ask, effects: list[do.Effect]) -> None:
         self.ask = after
         _settle(posted.handled, True)
-        self._moved.set()
-        self._moved.clear()
         for effect in effects:
             self._perform(effect, posted.inline)
+        self._waiters.changed()
 
     def _perform(self, effect: do.Effect, inline: str | None) -> None:
         match effect:

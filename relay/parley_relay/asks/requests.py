@@ -1,7 +1,5 @@
 """Turns what reaches an ask from the asker and the owner into events, and its state into replies."""
 
-import asyncio
-from contextlib import suppress
 from typing import Final
 
 from parley_relay.asks import events as on
@@ -73,11 +71,8 @@ async def _watch(driver: Driver, request: Watch) -> View:
         return watch.ending is not None or _stage(ask, seen) != seen
 
     watch.saw_asker()
-    if not has_news(driver.ask):
-        with suppress(TimeoutError):
-            async with asyncio.timeout(driver.timing.poll):
-                await driver.until(has_news)
-        watch.saw_asker()
+    await driver.until(has_news, driver.timing.poll)
+    watch.saw_asker()
 
     if (ending := watch.take_ending()) is None:
         return wire.Progress(_stage(driver.ask, seen), driver.owner.username)

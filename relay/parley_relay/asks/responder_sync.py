@@ -127,15 +127,14 @@ class ResponderSync:
     async def _release(self, cause: Cause | None) -> None:
         """Tells the responder to drop the ask. One that is disconnected is told when it reconnects."""
         timing, request = self._services.timing, Release(self._wanted.key, self._wanted.attempt, cause)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timing.grace):
-                while True:
-                    try:
-                        return await self._services.bus.call(self._room, request, timing.acknowledge)
-                    except NoListener:
-                        return None
-                    except (NoAnswer, BusDown):
-                        await asyncio.sleep(timing.retry)
+        give_up_at = time.monotonic() + timing.grace
+        while time.monotonic() < give_up_at:
+            try:
+                with suppress(NoListener):
+                    await self._services.bus.call(self._room, request, timing.acknowledge)
+                return
+            except (NoAnswer, BusDown):
+                await asyncio.sleep(timing.retry)
 
 
 def _as_event(responder: str, result: wire.Draft | wire.Failed) -> on.Result:

@@ -7,7 +7,6 @@ frames that this connection has not yet had. So a new connection needs no histor
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from parley_relay.bus import NoAnswer, NoListener
 from parley_relay.bus.messages import (
@@ -24,6 +23,7 @@ from parley_relay.bus.messages import (
 )
 from parley_relay.client_socket import LOGGED_OUT, ClientSocket, HangUp
 from parley_relay.services import Services
+from parley_relay.waiters import Waiters
 from parley_shared import wire
 from parley_shared.outcomes import DraftFailure
 
@@ -40,11 +40,7 @@ class _Job:
         self.waiting = False
         self.result_due = False  # `run` or `fetch` has been sent
         self.result: wire.Draft | wire.Failed | None = None
-        self.changed = asyncio.Event()
-
-    def wake(self) -> None:
-        self.changed.set()
-        self.changed.clear()
+        self.waiters = Waiters()
 
 
 class Room:
@@ -106,7 +102,7 @@ class Room:
             job.accepted, job.confined, job.waiting = True, frame.confined, frame.waiting
         elif job.result_due and job.result is None:
             job.result = frame
-        job.wake()
+        job.waiters.changed()
 
     async def _sync(self, wanted: Sync) -> JobState | Superseded:
         timing, me = self._services.timing, self.holder.responder
@@ -179,18 +175,14 @@ class Room:
 
     async def _wait(self, key: str, job: _Job, condition: Callable[[], object], seconds: float) -> None:
         """Returns once the condition holds or the time is up. Raises NoAnswer if the job has gone."""
-        if not condition():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    while self._jobs.get(key) is job and not condition():
-                        await job.changed.wait()
+        await job.waiters.until(lambda: condition() or self._jobs.get(key) is not job, seconds)
         if self._jobs.get(key) is not job:
             raise NoAnswer
 
     def _discard(self, key: str) -> None:
         if job := self._jobs.pop(key, None):
             job.expiry.cancel()
-            job.wake()
+            job.waiters.changed()
 
     async def _log_out(self) -> None:
         await self._hang_up(wire.Close.UNAUTHORIZED, LOGGED_OUT)
