@@ -56,22 +56,23 @@ class Askers:
             key = f"{asker.id}.{ask.id}"
             # The secret keys the ask's digests. It cannot be derived from the token's hash, which is in the database.
             watch = Watch(key, ask.question, None, secret=digest(key, token))
-            if refused := await self._admit(watch, asker, ask, opened_at):
-                await link.send(refused)
-            else:
-                await self._converse(link, watch)
+            match await self._admit(watch, asker, ask, opened_at):
+                case wire.Ended() as refused:
+                    await link.send(refused)
+                case is_new:
+                    await self._converse(link, watch, is_new=is_new)
         finally:
             self._sockets[asker.id] -= 1
             if not self._sockets[asker.id]:
                 del self._sockets[asker.id]
 
-    async def _admit(self, watch: Watch, asker: Account, ask: wire.Ask, opened_at: float) -> wire.Ended | None:
-        """Starts the ask unless it exists already. Gives its ending if it cannot start."""
+    async def _admit(self, watch: Watch, asker: Account, ask: wire.Ask, opened_at: float) -> wire.Ended | bool:
+        """Starts the ask unless it exists already, and says whether it is new. Gives its ending if it cannot start."""
         contact, steadiness = None, self._services.steadiness
         try:
             _check_question(ask)
             if ask.resumed or await self._services.store.asks.get(watch.key):
-                return None
+                return False
             # Check contact first: an "offline" or "over limit" reply would tell a stranger that this person exists.
             contact = await self._recipient(asker, ask.to)
             if not self._services.bus.up:
@@ -94,7 +95,7 @@ class Askers:
             if isinstance(refusal, Unavailable) and steadiness.just_stalled:
                 raise
             return wire.Ended.because(Cause(refusal.code), contact.username if contact else None, refusal.message)
-        return None
+        return True
 
     async def _recipient(self, asker: Account, name: str) -> Account:
         store = self._services.store
@@ -109,9 +110,9 @@ class Askers:
             raise NotAContact
         return contact
 
-    async def _converse(self, link: ClientSocket, watch: Watch) -> None:
+    async def _converse(self, link: ClientSocket, watch: Watch, *, is_new: bool) -> None:
         key, told = watch.key, asyncio.Event()
-        following = self._services.background.spawn(self._follow(link, watch, told))
+        following = self._services.background.spawn(self._follow(link, watch, told, is_new=is_new))
         try:
             frame = await link.receive(wire.FROM_ASKER)
             if isinstance(frame, wire.Cancel):
@@ -128,13 +129,16 @@ class Askers:
         finally:
             following.cancel()
 
-    async def _follow(self, link: ClientSocket, watch: Watch, told: asyncio.Event) -> None:
+    async def _follow(self, link: ClientSocket, watch: Watch, told: asyncio.Event, *, is_new: bool) -> None:
         while isinstance(view := await self._watch(watch), wire.Progress):
             if view.stage != watch.seen:
                 watch = replace(watch, seen=view.stage)
                 await link.send(view)
-        if view.answer or view.reason:
-            await self._revocations.check(link)  # the token may have been revoked since the last periodic check
+        # The token may have been revoked since the last periodic check. But a lone relay closes this socket before a
+        # logout returns, and a ban makes Approve's commit fail. So an answer straight from that commit needs no check.
+        straight_from_approve = is_new and not self._services.settings.redis_url
+        if view.reason or (view.answer and not straight_from_approve):
+            await self._revocations.check(link)
         await link.send(view)
         if view.cause not in _NOT_THE_ASKS_ENDING:
             told.set()

@@ -304,6 +304,21 @@ async def test_an_answer_approved_just_after_a_logout_is_not_delivered(bare_worl
     assert await result(asking) == (1, outcome("error", bob.name, cause="not_logged_in"))
 
 
+async def test_an_answer_approved_just_after_a_ban_is_not_delivered(bare_world, start):
+    world, (relay, _) = bare_world, await start()
+    ada, bob = await world.friends()
+    await bob.listen()
+    asking = ada.ask(bob, "Hello?", "--json")
+    await bob.press("Run")
+    card = await bob.card("Approve")
+    # In this process, as `parley-relay ban` takes so long to exit that the relay's periodic check might come first.
+    store = await Store.open(relay.settings.get("PARLEY_DATABASE", str(relay.folder / "parley.db")))
+    await store.people.ban(ada.user.id)
+    await world.discord.press(card, "Approve", stale=True)
+    await store.close()
+    assert await cause_of(asking) in {"not_a_contact", "not_logged_in"}
+
+
 async def test_looping_invite_and_join_meets_a_named_limit(bare_world):
     world = bare_world
     await world.start_relay(PARLEY_JOINS_PER_HOUR=str(limits.WAITING_REQUESTS))
