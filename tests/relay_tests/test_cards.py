@@ -14,6 +14,7 @@ from parley_relay.asks.effects import Note
 from parley_relay.discord import cards, messages, quoting
 from parley_relay.discord.messages import Action, CardId, Subject
 from parley_relay.store.accounts import Account
+from parley_shared import limits
 from parley_shared.outcomes import Cause, DraftFailure
 from tests import openapi
 from tests.examples import examples
@@ -148,6 +149,13 @@ def test_text_that_needs_a_thirteenth_message_does_not_fit():
     assert not cards.question_fits(ASKER, "\u200b" * 8_000)
     assert not cards.draft_fits(ASKER, "?", "`" * 16_000)
     assert not cards.draft_fits(ASKER, "?", "x" * 16_001)
+
+
+@pytest.mark.parametrize("pair", ["\U0010ffff\U0010fffe", "\U000e0041\U000e0042", "\t\u00a0", "`\u200b"])
+def test_text_that_is_let_through_unmeasured_fits_at_its_longest(pair):
+    asker, text = Account("1", "_" * 32), (pair * cards.SURELY_FITS)[: cards.SURELY_FITS]
+    assert len(cards.question_card(CARD, asker, text, 0)) <= limits.MESSAGES_PER_CARD
+    assert len(cards.draft_card(CARD, asker, text, text, 0, 0)) <= limits.MESSAGES_PER_CARD
 
 
 def test_a_split_never_falls_inside_an_escape_or_an_emoji():

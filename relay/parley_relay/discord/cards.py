@@ -14,6 +14,8 @@ _FRAME_UNITS: Final = 32  # the part number, the fence and the newlines between
 # Room for the longest footer is kept in every message, since any of them may turn out to be the last.
 _QUESTION_FOOTER_UNITS: Final = 270
 _DRAFT_FOOTER_UNITS: Final = 220
+# Text of this many characters need not be laid out to be checked: it fits even with every one spelt out.
+SURELY_FITS: Final = 1_000
 
 _AT_PATH: Final = re.compile(
     r"""
@@ -54,13 +56,13 @@ def draft_card(
 
 
 def question_fits(asker: Account, question: str, *, own: bool = False) -> bool:
-    return len(_question_parts(asker, question, own)) <= limits.MESSAGES_PER_CARD
+    return len(question) <= SURELY_FITS or len(_question_parts(asker, question, own)) <= limits.MESSAGES_PER_CARD
 
 
 def draft_fits(asker: Account, question: str, draft: str, *, own: bool = False) -> bool:
     if len(draft) > limits.DRAFT_LENGTH:
         return False
-    return len(_draft_parts(asker, question, draft, own)) <= limits.MESSAGES_PER_CARD
+    return len(draft) <= SURELY_FITS or len(_draft_parts(asker, question, draft, own)) <= limits.MESSAGES_PER_CARD
 
 
 def invite_card(card: CardId, redeemer: Account, expires_at: float) -> Json:

@@ -109,7 +109,7 @@ def fence(escaped: str) -> str:
 
 def same_quotes(sent: str, returned: str) -> bool:
     """Whether Discord kept the quoted text as it was, white space aside."""
-    return _quotes(sent) == _quotes(returned)
+    return sent == returned or _quotes(sent) == _quotes(returned)
 
 
 def _quotes(content: str) -> list[str]:

@@ -16,9 +16,11 @@ INVITE_EXPIRED: Final = "⌛ This request to connect expired."
 INVITE_WITHDRAWN: Final = "This request to connect is closed."
 TEST_DM: Final = "This is `parley doctor` checking that Parley can reach you. It can."
 
+_MAYBE_MARKUP: Final = re.compile(r"[^A-Za-z0-9.]")
+
 
 def bold(username: str) -> str:
-    return "**" + re.sub(r"[^A-Za-z0-9.]", r"\\\g<0>", username) + "**"
+    return "**" + _MAYBE_MARKUP.sub(lambda found: "\\" + found[0], username) + "**"
 
 
 def connected(other: str) -> str:
