@@ -22,6 +22,8 @@ class NotRunning(Unavailable):
 
 
 class Client:
+    """Calls the running Duma's MCP tools and local routes, over loopback."""
+
     def __init__(self, port: int) -> None:
         self._url = address(port)
         self._http = httpx.AsyncClient(

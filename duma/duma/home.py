@@ -24,6 +24,8 @@ def is_full(folder: Path) -> bool:
 
 
 class AlreadyRunning(Conflict):
+    """Another Duma holds the data folder's lock."""
+
     def __init__(self, port: int | None) -> None:
         super().__init__(f"Duma is already running at {address(port)}" if port else "Duma is already starting.")
         self.port = port

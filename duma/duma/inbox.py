@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 
 class Inbox:
+    """Makes every change to a question, and wakes whoever is waiting for it. The tools and the page both use it."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.events = Events()

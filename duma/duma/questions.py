@@ -58,6 +58,8 @@ class Summary(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
+    """What the person chose, typed or said in reply to a question."""
+
     selected_options: list[str]
     text_response: str | None
     answered_at: float

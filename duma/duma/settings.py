@@ -17,6 +17,8 @@ DEFAULT_PORT: Final = 31299
 
 @dataclass(frozen=True)
 class Settings:
+    """Everything that can be set, after defaults have been filled in."""
+
     home: Path
     port: int = DEFAULT_PORT
     api_key: str | None = field(default=None, repr=False)

@@ -16,6 +16,8 @@ BACKLOG = 4096
 
 
 class Server(uvicorn.Server):
+    """uvicorn, with the mock's own way of stopping."""
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """There is nothing to save, and a graceful exit would wait for streams and held requests."""
         os._exit(0)

@@ -85,6 +85,8 @@ class Trouble(TypedDict, total=False):
 
 
 class MockDiscord:
+    """A client for a running mock's control API, with a method for each thing that a test can do or read."""
+
     def __init__(self, base_url: str, *, timeout: float = 30) -> None:
         """`timeout` is how many seconds a wait lasts unless it says otherwise."""
         self.base_url = base_url.rstrip("/")

@@ -16,6 +16,8 @@ from mockdiscord.snowflake import snowflake
 
 
 class Discord:
+    """Holds the mock's parts: the app, its people, their DMs and the rest."""
+
     def __init__(self, *, rate_limits: bool = True, record: bool = True) -> None:
         self.signing_key = SigningKey.generate()
         self.app = Application(

@@ -22,6 +22,8 @@ NONCE_LIFETIME = 300
 
 
 class Dms:
+    """Keeps each DM's messages, and lets a caller wait for one to arrive or change."""
+
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._all: OrderedDict[str, Message] = OrderedDict()

@@ -23,6 +23,8 @@ PING = PONG = 1
 
 
 class Endpoint:
+    """The mock's connection to the app: signs each interaction, posts it, and judges the response."""
+
     def __init__(self, discord: Discord) -> None:
         self._discord = discord
 

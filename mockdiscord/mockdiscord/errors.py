@@ -49,6 +49,8 @@ class InvalidForm(DiscordError):
 
 
 class RateLimited(DiscordError):
+    """A 429, which says how long to wait."""
+
     def __init__(self, retry_after: float, *, scope: str = "user", code: int = 0) -> None:
         super().__init__(429)
         self.body = {

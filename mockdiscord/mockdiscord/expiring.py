@@ -10,6 +10,8 @@ CAPACITY = 100_000
 
 
 class Expiring(Generic[Value]):
+    """A mapping in which each entry lasts a fixed time."""
+
     def __init__(self, lifetime: float) -> None:
         self._lifetime = lifetime
         self._entries: OrderedDict[str, tuple[float, Value]] = OrderedDict()

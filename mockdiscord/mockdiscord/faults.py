@@ -11,6 +11,8 @@ from mockdiscord.model import Fault
 
 
 class ArmedFault:
+    """One arranged failure: which requests it applies to, and what it does to them."""
+
     def __init__(self, fault: Fault) -> None:
         self.fault = fault
         self.released = asyncio.Event()
@@ -63,6 +65,8 @@ class ArmedFault:
 
 
 class Faults:
+    """Keeps the arranged failures, and finds the one that a request should meet."""
+
     def __init__(self) -> None:
         self._armed: dict[int, ArmedFault] = {}
         self._ids = itertools.count(1)

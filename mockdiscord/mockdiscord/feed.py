@@ -13,6 +13,8 @@ BACKLOG = 20_000
 
 
 class Feed:
+    """Passes each change to a message or a user on to everyone who is listening."""
+
     def __init__(self) -> None:
         self._listeners: dict[str | None, set[Listener]] = {}
 

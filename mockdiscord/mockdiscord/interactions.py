@@ -26,6 +26,8 @@ class Interaction:
 
 
 class Interactions:
+    """Plays a person's press or submit: sends it to the app, and applies the app's response to the DM."""
+
     def __init__(self, discord: Discord, endpoint: Endpoint) -> None:
         self._discord = discord
         self._endpoint = endpoint

@@ -10,6 +10,8 @@ KEPT = 20_000
 
 
 class Journal:
+    """Records the app's requests, and each rule of Discord's that it broke."""
+
     def __init__(self, *, keep_records: bool) -> None:
         self.records: deque[Record] = deque(maxlen=KEPT if keep_records else 0)
         self.violations: deque[Violation] = deque(maxlen=KEPT)

@@ -71,6 +71,8 @@ class Grant:
 
 
 class Grants:
+    """Issues, checks and revokes OAuth codes and tokens."""
+
     def __init__(self) -> None:
         self._codes: Expiring[tuple[Grant, ConsentRequest]] = Expiring(CODE_LIFETIME)
         self._access: Expiring[Grant] = Expiring(TOKEN_LIFETIME)

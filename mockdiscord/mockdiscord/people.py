@@ -32,6 +32,8 @@ def check_reachable(user: User) -> None:
 
 
 class People:
+    """Adds, changes and looks up the mock's users."""
+
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self.by_id: dict[str, User] = {}

@@ -11,6 +11,8 @@ from mockdiscord.model import Message, RateLimits
 
 @dataclass(slots=True)
 class Window:
+    """Counts the requests in one period of one limit."""
+
     remaining: int
     closes_at: float
 
@@ -26,6 +28,8 @@ class Window:
 
 
 class RateLimiter:
+    """Counts each request against its limits, and refuses one that is over."""
+
     def __init__(self, limits: RateLimits) -> None:
         self.limits = limits
         self._windows: dict[tuple[str, str], Window] = {}

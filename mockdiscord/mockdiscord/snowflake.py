@@ -6,6 +6,8 @@ DISCORD_EPOCH_MS = 1_420_070_400_000
 
 
 class Snowflakes:
+    """Call it for a new id, which is greater than every earlier one."""
+
     def __init__(self) -> None:
         self._last = 0
 

@@ -15,6 +15,8 @@ from starlette.requests import Request
 
 @dataclass(eq=False)
 class Caller:
+    """The agent at the other end of one request."""
+
     context: ServerRequestContext[Any, Request]
     cancelled: bool = False
 

@@ -24,6 +24,8 @@ _RESPONSE_HEADERS: Final = {
 
 
 class LocalOnly:
+    """ASGI middleware that refuses a request made for another site, or under another host name."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

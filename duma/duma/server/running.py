@@ -25,6 +25,8 @@ from duma.voice.recordings import Recordings
 
 @dataclass(frozen=True)
 class Running:
+    """A server that has started: where it is, and how another thread sends its pages an event."""
+
     port: int
     inbox: Inbox
     loop: asyncio.AbstractEventLoop
@@ -65,6 +67,8 @@ def _listen(port: int) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
+    """uvicorn, with Duma's own start and stop."""
+
     def __init__(self, app: ASGIApp, inbox: Inbox) -> None:
         super().__init__(
             uvicorn.Config(

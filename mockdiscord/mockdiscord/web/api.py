@@ -22,6 +22,8 @@ MESSAGE = "/v10/channels/{channel_id}/messages/{message_id}"
 
 
 class Api:
+    """Routes each of the app's requests to its operation, through the checks that all of them share."""
+
     def __init__(self, discord: Discord, endpoint: Endpoint) -> None:
         self._discord = discord
         self._operations = Operations(discord, endpoint)

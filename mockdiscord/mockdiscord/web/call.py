@@ -17,6 +17,8 @@ MAX_BODY = 25 * 1024 * 1024
 
 @dataclass
 class Call:
+    """A request with its body read, and helpers that parse it as Discord would."""
+
     request: Request
     body: bytes
 

@@ -26,6 +26,8 @@ CREDENTIALS = ("id", "bot_token", "client_secret", "public_key")
 
 
 class Control:
+    """The commands with which a test or the chat page drives the mock."""
+
     def __init__(self, discord: Discord, endpoint: Endpoint) -> None:
         self._discord = discord
         self._endpoint = endpoint

@@ -15,6 +15,8 @@ SECURITY_HEADERS = [(b"content-security-policy", POLICY), (b"x-content-type-opti
 
 
 class SameSiteOnly:
+    """ASGI middleware that refuses a request which a browser makes for another site."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

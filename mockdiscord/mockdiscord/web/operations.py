@@ -11,6 +11,8 @@ from mockdiscord.web.call import Call
 
 
 class Operations:
+    """The part of Discord's API that the mock implements."""
+
     def __init__(self, discord: Discord, endpoint: Endpoint) -> None:
         self._discord = discord
         self._endpoint = endpoint
