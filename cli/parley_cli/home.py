@@ -51,8 +51,8 @@ def write(name: str, data: bytes) -> None:
     path = folder() / name
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as draft:
-            draft.write_bytes(data)
+        with replacing(path) as temporary:
+            temporary.write_bytes(data)
     except OSError as error:
         raise Failure(f"Cannot write {path}: {error.strerror}. Check the folder, or set PARLEY_HOME.") from error
 

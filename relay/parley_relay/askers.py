@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from parley_relay.asks.machine import digest
 from parley_relay.asks.registry import Registry, UnknownAsk
 from parley_relay.bus import BusDown, NoAnswer
-from parley_relay.bus.messages import Cancel, Collect, View, Watch
+from parley_relay.bus.messages import CancelAsk, Collect, View, Watch
 from parley_relay.client_socket import STALLED, ClientSocket, HangUp, SocketClosed
 from parley_relay.discord import cards
 from parley_relay.errors import NotAContact, OverLimit, Refusal, Unavailable
@@ -116,7 +116,7 @@ class Askers:
         try:
             frame = await link.receive(wire.FROM_ASKER)
             if isinstance(frame, wire.Cancel):
-                await self._tell(Cancel(key))
+                await self._tell(CancelAsk(key))
                 frame = await link.receive(wire.FROM_ASKER)
             if not isinstance(frame, wire.Ack):
                 raise HangUp(wire.Close.BAD_FRAME, "After `ask` come at most one `cancel`, then `ack`.")
@@ -124,7 +124,7 @@ class Askers:
                 await self._tell(Collect(key))
         except SocketClosed:
             if link.revoked:  # a logged-out asker cannot reconnect, so end the ask now
-                await self._tell(Cancel(key))
+                await self._tell(CancelAsk(key))
             raise
         finally:
             following.cancel()
@@ -161,7 +161,7 @@ class Askers:
                     return wire.Ended.because(fault.cause, detail=fault.message)
                 await asyncio.sleep(timing.retry)
 
-    async def _tell(self, request: Cancel | Collect) -> None:
+    async def _tell(self, request: CancelAsk | Collect) -> None:
         """Passes `cancel` or `ack` to the ask. If that fails, the ask finds its asker gone after the grace period."""
         with suppress(UnknownAsk, NoAnswer, Unavailable):
             await self._registry.insist(request, self._services.timing.acknowledge)

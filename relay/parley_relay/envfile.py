@@ -46,8 +46,8 @@ def update(path: Path, changes: Mapping[str, str]) -> None:
     present = {entry.name for entry in entries}
     text += "".join(f"{name}={_quoted(value)}\n" for name, value in changes.items() if name not in present)
     try:
-        with replacing(path.resolve()) as draft:
-            draft.write_text(text, encoding="utf-8")
+        with replacing(path.resolve()) as temporary:
+            temporary.write_text(text, encoding="utf-8")
     except OSError as error:
         raise StartupError(f"Cannot write {path}: {error.strerror}. Use a folder that you can write to.") from error
 

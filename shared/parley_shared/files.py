@@ -14,11 +14,11 @@ def replacing(path: Path) -> Iterator[Path]:
     The file has mode 0600 from the start, so nobody else can read it even for a moment.
     """
     descriptor, name = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)
-    draft = Path(name)
+    temporary = Path(name)
     try:
-        yield draft
+        yield temporary
         os.fsync(descriptor)
-        draft.replace(path)
+        temporary.replace(path)
     finally:
         os.close(descriptor)
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

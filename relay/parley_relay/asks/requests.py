@@ -10,7 +10,7 @@ from parley_relay.bus.messages import (
     AnyReply,
     AnyRequest,
     AskForReason,
-    Cancel,
+    CancelAsk,
     CardClosed,
     Collect,
     Pressed,
@@ -48,7 +48,7 @@ async def serve(driver: Driver, request: AnyRequest) -> AnyReply:
             reply = await _press(driver, press)
         case Replied(_, message, blanked):
             driver.cards.replied(message, blanked=blanked)
-        case Cancel():
+        case CancelAsk():
             await driver.post(on.Cancelled())
         case Collect():
             await driver.post(on.Collected())

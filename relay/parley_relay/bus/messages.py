@@ -128,7 +128,7 @@ class Watch(ToAsk[View], frozen=True):
     secret: str = ""  # the key of the ask's digests, from the asker's token
 
 
-class Cancel(ToAsk[None], frozen=True):
+class CancelAsk(ToAsk[None], frozen=True, tag="Cancel"):  # the tag that every version's nodes know
     """The asker has sent `cancel`."""
 
 
@@ -154,6 +154,6 @@ class Replied(ToAsk[None], frozen=True):
 
 
 AnyRequest = (
-    WhoIsThere | Claim | Dismiss | Sync | Release | HowSteady | Watch | Cancel | Collect | Sever | Pressed | Replied
+    WhoIsThere | Claim | Dismiss | Sync | Release | HowSteady | Watch | CancelAsk | Collect | Sever | Pressed | Replied
 )
 AnyReply = Holder | JobState | Superseded | PressResult | View | float | None
