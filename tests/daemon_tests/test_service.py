@@ -239,3 +239,18 @@ async def test_a_bad_config_or_a_logout_ends_listen_with_1_but_a_service_waits_f
     assert (await listening.exits(), await service.exits()) == (1, 0)
     assert listening.stderr.count("logged out") == 1
     assert service.output == ""
+
+
+async def test_a_link_in_place_of_the_definition_is_followed_only_to_a_file(bob, computer_of, tmp_path):
+    computer = computer_of(bob, "systemctl")
+    bob.configure()
+    computer.definition.parent.mkdir(parents=True)
+    (device := tmp_path / "stands for a device").mkdir()
+    computer.definition.symlink_to(device)
+    await computer.parley("install")
+    assert (device.is_dir(), computer.definition.is_symlink()) == (True, False)
+
+    kept = computer.definition.rename(tmp_path / "in dotfiles")
+    computer.definition.symlink_to(kept)
+    await computer.parley("install", HTTPS_PROXY="http://127.0.0.1:1")
+    assert (computer.definition.is_symlink(), "HTTPS_PROXY" in kept.read_text()) == (True, True)

@@ -16,6 +16,7 @@ from parley_cli.errors import Failure
 from parley_cli.responder import control, logfile
 from parley_cli.responder.connection import Presence
 from parley_cli.terminal import say
+from parley_shared.files import replacing
 
 T = TypeVar("T")
 
@@ -68,9 +69,10 @@ def _start(manager: Manager) -> None:
         say(f"Replacing the service that was there with one for {home.folder()}")
     try:
         manager.path.parent.mkdir(parents=True, exist_ok=True)
-        manager.path.touch(0o600)
-        manager.path.chmod(0o600)  # a proxy's address can hold a password
-        manager.path.write_bytes(definition)
+        # A link to a file is followed. One to /dev/null, which is how systemd masks a unit, is replaced.
+        target = manager.path.resolve() if manager.path.is_file() else manager.path
+        with replacing(target) as temporary:  # private too, as a proxy's address can hold a password
+            temporary.write_bytes(definition)
     except OSError as error:
         raise Failure(f"Cannot write {manager.path}: {error.strerror}. Check the folder's owner.") from None
     try:
