@@ -1,10 +1,12 @@
 """`ask --file`: text files, redacted and appended to a question."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from parley_cli import terminal
 from parley_cli.errors import Failure
+from parley_cli.responder import config, own_secrets
 from parley_cli.responder.plain_text import as_shown
 from parley_cli.responder.redaction import redact
 from parley_shared import limits
@@ -13,10 +15,12 @@ from parley_shared.outcomes import Cause
 
 def appended(question: str, paths: list[str], token: str) -> str:
     """The question with the files' text after it. Raises Failure, naming the first file that cannot be sent."""
-    notes = []
+    notes, known = [], {token}
+    with suppress(Failure):  # someone who only asks has no config
+        known |= own_secrets.collect(config.load())
     for path in paths:
         label = "standard input" if path == "-" else path
-        text, secrets = redact(_text_of(path, label), [token])
+        text, secrets = redact(_text_of(path, label), known)
         base_name = "".join(letter if letter.isprintable() else "?" for letter in Path(label).name)
         question += f"\n\n--- {base_name} ---\n{text}"
         if len(question) > limits.QUESTION_LENGTH:

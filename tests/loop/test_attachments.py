@@ -48,6 +48,13 @@ def test_a_known_token_is_redacted_whatever_its_shape_or_colour(tmp_path):
     assert attachments.appended("Q", [str(tmp_path / "log")], "plainword").endswith("\n[redacted: secret]")
 
 
+def test_a_key_under_env_is_redacted_whatever_its_shape(tmp_path, monkeypatch):
+    monkeypatch.setenv("PARLEY_HOME", str(tmp_path))
+    (tmp_path / "config.toml").write_text('command = "cat"\n[env]\nMODEL_API_KEY = "plainword"\n')
+    (tmp_path / "log").write_text("refused plainword")
+    assert attachments.appended("Q", [str(tmp_path / "log")], "token").endswith("\nrefused [redacted: secret]")
+
+
 def test_the_limit_counts_the_question_and_every_file(tmp_path):
     paths = [str(tmp_path / "a"), str(tmp_path / "b")]
     for name in "ab":

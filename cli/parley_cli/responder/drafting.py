@@ -1,16 +1,9 @@
 """From a question that its owner let run to the frame that goes back."""
 
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import suppress
 
-from parley_cli import credentials
-from parley_cli.environment import AGENT_KEYS
 from parley_cli.errors import Failure
-from parley_cli.responder import config, handler, known_secrets, prompt, redaction
-from parley_cli.responder.config import Config
-from parley_cli.sandbox import agents, logins
+from parley_cli.responder import config, handler, own_secrets, prompt, redaction
 from parley_cli.sandbox.machine import Unconfinable
 from parley_shared import limits, wire
 from parley_shared.outcomes import DraftFailure
@@ -25,7 +18,7 @@ async def draft(offer: wire.Offer, *, must_confine: bool = False) -> wire.Draft 
         settings = config.load()  # afresh, so that changes apply from the next ask
         if must_confine and not settings.confined:
             raise Failure("Did not run the handler: the card said that it is confined, but `share` has since gone.")
-        known = _known_secrets(settings)
+        known = own_secrets.collect(settings)
         text = await handler.run(settings, prompt.for_config(settings, offer.asker, offer.question))
     except Failure as failure:
         log.error("%s", failure)
@@ -33,29 +26,10 @@ async def draft(offer: wire.Offer, *, must_confine: bool = False) -> wire.Draft 
     except handler.HandlerFailed as failed:
         log.error("The handler %s", failed)
         return wire.Failed(offer.ask, failed.failure)
-    known |= _known_secrets(settings)  # the agent may have refreshed its login
+    known |= own_secrets.collect(settings)  # the agent may have refreshed its login
     text, secrets = redaction.redact(text, known) if settings.redact else (text, 0)
     if len(text) > limits.DRAFT_LENGTH:  # a marker can be longer than the secret that it replaces
         log.error("The handler printed more than %s characters, once redacted.", f"{limits.DRAFT_LENGTH:,}")
         return wire.Failed(offer.ask, DraftFailure.TOO_LONG)
     log.info("Drafted a reply to %s. Approve or deny it in Discord.", offer.asker)
     return wire.Draft(offer.ask, text, secrets)
-
-
-def _known_secrets(settings: Config) -> set[str]:
-    """Parley's token, the secrets under [env], and the agent's logins."""
-    known = set(known_secrets.of_variables(settings.env))
-    with suppress(Failure):
-        known.add(credentials.require().token)
-    if agent := agents.run_by(settings.command):
-        for content in logins.contents(agent) if settings.confined else _everyday_logins(agent):
-            known.update(known_secrets.of_login(content))
-    return known
-
-
-def _everyday_logins(agent: agents.Agent) -> Iterator[str]:
-    """An agent that is not confined uses the owner's own login, from a file or a variable."""
-    yield from (os.environ.get(name, "") for name in AGENT_KEYS)
-    for file in agent.everyday_login_files():
-        with suppress(OSError):
-            yield file.read_text(errors="replace")
