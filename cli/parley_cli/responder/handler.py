@@ -83,21 +83,21 @@ async def run(config: Config, prompt: str) -> str:
 
 async def run_attached(config: Config, command: str) -> int:
     """Runs another command where the handler would run, on our own input and output. Gives its exit status."""
-    try:
-        async with _started(config, command, stdin=None, stdout=None, stderr=None) as (transport, output):
-            await output.exited.wait()
-    except OSError as error:
-        raise machine.did_not_start(str(error)) from None
-    return transport.get_returncode() or 0
+    return await _run_in_its_place(config, command, stdin=None, stdout=None, stderr=None)
 
 
 async def check_sandbox(config: Config) -> None:
     """Sets the handler's sandbox up and runs its self-test, but starts no handler. Raises Failure."""
+    await _run_in_its_place(config, "exit")
+
+
+async def _run_in_its_place(config: Config, command: str, **streams: Any) -> int:
     try:
-        async with _started(config, "exit"):
-            pass
+        async with _started(config, command, **streams) as (transport, output):
+            await output.exited.wait()
     except OSError as error:
         raise machine.did_not_start(str(error)) from None
+    return transport.get_returncode() or 0
 
 
 @asynccontextmanager

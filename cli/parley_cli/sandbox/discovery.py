@@ -50,7 +50,7 @@ def discover(config: Config, command: str) -> Discovered:
 
     variables = {**policy.inherited(os.environ), **config.env}
     programs = Programs(variables, folder or Path.home())
-    for line in (config.command, command):
+    for line in dict.fromkeys((config.command, command)):  # for an ask they are the same
         programs.add_command(line)
     for helper in agent.helpers if (agent := agents.run_by(config.command)) else ():
         programs.add(helper)
