@@ -38,7 +38,7 @@ jobs:
             --env LANG=C.UTF-8 --env DISCORD_OPENAPI=/checkouts/discord-api-spec/specs/openapi.json \
             node:22-bookworm sh -ec '
               apt-get update -qq
-              apt-get install -qq -y python3-dev python3-venv
+              apt-get install -qq -y python3-venv
               cp -R /checkouts/parley /srv/parley
               /srv/parley/.ci/run'
 

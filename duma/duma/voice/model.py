@@ -29,4 +29,7 @@ def missing_libraries() -> str | None:
         return "This Duma was built without local voice. Build it with `scripts/build-duma-app --voice`."
     if sys.version_info >= (3, 15):  # As in the extra's markers, in pyproject.toml.
         return "Local voice needs Python 3.11 to 3.14. Install Duma with one of those, and the `duma-voice` extra."
-    return "Local voice needs the `duma-voice` extra: run `pip install '.[duma-voice]'` in a clone of the project."
+    return (
+        "Local voice needs the `duma-voice` extra. In a clone of the project, run `pip install '.[duma-voice]'` "
+        "or, if you installed with uv, `uv tool install --force '.[duma-voice]'`."
+    )
