@@ -12,9 +12,21 @@ from pathlib import Path
 import psutil
 import pytest
 
+from parley_cli.errors import Failure
+from parley_cli.responder import config, handler
+from parley_cli.sandbox import shares
 from rig.process import PATIENCE
 from tests import needs
-from tests.sandbox_tests.owners import ON_LINUX, SYSTEM_PATH, linux_only, result_of
+from tests.sandbox_tests.owners import (
+    ON_LINUX,
+    SYSTEM_PATH,
+    USERS,
+    Owner,
+    account_of,
+    linux_only,
+    open_folder,
+    result_of,
+)
 
 PROBE = Path(__file__).with_name("probe.sh").read_text()
 # Only Linux can end a child that has left the process group.
@@ -177,6 +189,38 @@ def test_an_agent_writes_to_its_own_login_and_no_other(owner):
     owner.configure(str(owner.program("bin/codex", script)))
     assert owner.lines() == ["{}"]
     assert login.read_text() == '{"new": 1}\n'
+
+
+@pytest.mark.parametrize(("name", "depth"), [("x" * 250, 20), ("x", 1_200)], ids=["long", "deep"])
+def test_a_tree_left_beside_the_login_is_removed_whatever_its_shape(owner, name, depth):
+    login = owner.write(".parley/logins/codex/auth.json", "{}")
+    script = f"""#!{owner.python}
+import os
+os.chdir({str(login.parent)!r})
+print(*os.listdir())
+for _ in range({depth}):
+    os.mkdir({name!r})
+    os.chdir({name!r})
+os.chmod(".", 0)
+"""
+    owner.configure(str(owner.program("bin/codex", script)))
+    assert owner.lines() == ["auth.json"]
+    assert list(login.parent.iterdir()) == [login]
+
+
+def test_a_share_that_its_owner_cannot_read_is_not_blamed_on_the_sandbox():
+    with account_of(USERS[-1]) as unprivileged, open_folder() as folder:
+        owner = Owner(folder, unprivileged)
+        owner.configure("echo ready")
+        (owner.home / "dotfiles").chmod(0)
+        assert "dotfiles, which you have no permission to read" in owner.result()["Failure"]
+
+
+async def test_a_disk_that_fails_is_not_blamed_on_the_sandbox(me, monkeypatch):
+    monkeypatch.setattr(shares, "TMP", me.folder / "missing")
+    with pytest.raises(Failure, match=r"missing.*Check free space") as raised:
+        await handler.check_sandbox(config.Config("true", share=()))
+    assert type(raised.value) is Failure
 
 
 def test_a_share_may_be_a_link_or_one_file(owner):

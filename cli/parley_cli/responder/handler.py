@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Final, cast
 
 from parley_cli.environment import HANDLER_FLAG
+from parley_cli.errors import Failure
 from parley_cli.responder import plain_text
 from parley_cli.responder.config import Config
 from parley_cli.sandbox import machine, session
@@ -96,7 +97,7 @@ async def _run_in_its_place(config: Config, command: str, **streams: Any) -> int
         async with _started(config, command, **streams) as (transport, output):
             await output.exited.wait()
     except OSError as error:
-        raise machine.did_not_start(str(error)) from None
+        raise Failure(f"Could not prepare the handler's run ({error}). Check free space and permissions.") from None
     return transport.get_returncode() or 0
 
 
@@ -116,9 +117,12 @@ async def _started(
             yield transport, output
         return
     async with session.prepared(config, command) as sandbox:
-        transport, output = await loop.subprocess_exec(
-            _Output, *sandbox.command, pass_fds=sandbox.descriptors, cwd="/", env={}, **options
-        )
+        try:
+            transport, output = await loop.subprocess_exec(
+                _Output, *sandbox.command, pass_fds=sandbox.descriptors, cwd="/", env={}, **options
+            )
+        except OSError as error:
+            raise machine.did_not_start(str(error)) from None
         async with _supervised(transport, output, sandbox.folder):
             if await sandbox.passes_self_test():
                 yield transport, output

@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import stat
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
@@ -82,25 +83,22 @@ def tidied(agent: Agent | None) -> Iterator[None]:
     if agent is None or not folder(agent).exists():
         yield
         return
-    lock = os.open(folder(agent).with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        _tidy_if_alone(agent, lock)
+    with folder(agent).with_suffix(".lock").open("a") as lock:
+        _tidy_if_alone(agent, lock.fileno())
         fcntl.flock(lock, fcntl.LOCK_SH)
-        yield
-    finally:
-        _tidy_if_alone(agent, lock)
-        os.close(lock)
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # the draft is good, and the next run does not start until this has worked
+                _tidy_if_alone(agent, lock.fileno())
 
 
 def remove_tree(path: Path) -> None:
-    """Also what a handler has made unreadable."""
-    with suppress(OSError):
-        path.chmod(0o700)
-    for parent, folders, _ in os.walk(path):
-        for each in (Path(parent, name) for name in folders):
-            if not each.is_symlink():
-                each.chmod(0o700)
-    shutil.rmtree(path, ignore_errors=True)
+    """Removes a folder, even if a handler has made parts of it unreadable, or deeper than Python can follow."""
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        subprocess.run(["/bin/sh", "-c", 'chmod -R u+rwx "$1"; rm -rf "$1"', "sh", path], capture_output=True)
 
 
 def _tidy_if_alone(agent: Agent, lock: int) -> None:
@@ -113,6 +111,8 @@ def _tidy_if_alone(agent: Agent, lock: int) -> None:
         mode = entry.lstat().st_mode
         if stat.S_ISDIR(mode):
             remove_tree(entry)
+            with suppress(FileNotFoundError):
+                entry.rmdir()  # raises if anything is left
         elif entry != _file(agent) or not stat.S_ISREG(mode):
             entry.unlink()
 

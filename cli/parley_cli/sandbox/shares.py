@@ -59,6 +59,8 @@ def objection(path: Path) -> str | None:
         return "is an agent's everyday login. Take it out: `parley sandbox --login` makes one for Parley."
     if not (path.is_dir() or path.is_file()):
         return "is neither a file nor a folder. Take it out."
+    if not os.access(path, os.R_OK | os.X_OK if path.is_dir() else os.R_OK):
+        return "you have no permission to read. Change that, or take it out."
     return None
 
 
