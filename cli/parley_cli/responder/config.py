@@ -16,7 +16,7 @@ from msgspec import Struct
 from parley_cli import home
 from parley_cli.errors import Failure
 from parley_cli.responder import lenient_toml
-from parley_cli.sandbox import shares
+from parley_cli.sandbox import shares, shell_words
 from parley_cli.sandbox.hosts import Host
 from parley_shared.durations import seconds_in
 
@@ -26,7 +26,6 @@ CONFINED_EXAMPLE: Final = f'{EXAMPLE}\nshare = ["~/dotfiles"]\nhosts = ["api.exa
 
 _LONGEST_TIMEOUT: Final = 86_400
 
-_SHELL_QUOTED: Final = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
 _TYPESET: Final = re.compile(r"[“”„‘’\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]|(?<!\S)[–—](?=\w)")
 
 
@@ -135,7 +134,7 @@ def _command(value: object) -> str:
     command = _text(value).strip()
     if not command:
         raise ValueError("is empty. Name the agent's command line.")
-    if odd := _TYPESET.search(_SHELL_QUOTED.sub("_", command)):
+    if odd := _TYPESET.search(shell_words.QUOTED_OR_COMMENT.sub("_", command)):
         raise ValueError(
             f"has U+{ord(odd[0]):04X} ({unicodedata.name(odd[0]).lower()}), which a shell takes as part of a word. "
             "Retype it as a plain quote, space or hyphen, or if you meant it, put it in quotes."

@@ -5,21 +5,20 @@ It runs outside the sandbox, as it needs the owner's browser. No one else's text
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 import termios
 from contextlib import suppress
 from pathlib import Path, PurePath
-from string import Template
 from typing import Final
 
 from parley_cli import terminal
 from parley_cli.errors import Failure
 from parley_cli.responder.config import Config
-from parley_cli.sandbox import shell_words
+from parley_cli.sandbox import discovery, shell_words
 from parley_cli.sandbox.agents import Agent, AgentLogin
+from parley_cli.sandbox.programs import Programs
 
 # In the owner's shell, these may hold the everyday login or say where it is.
 _AGENTS_VARIABLE: Final = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|LLM|OPENAI|OPENCODE)_")
@@ -55,11 +54,10 @@ def run(config: Config, agent: Agent, login: AgentLogin) -> bytes:
 
 def _program(config: Config, agent: Agent, variables: dict[str, str]) -> str:
     word = next(words[0] for words in shell_words.commands(config.command) if PurePath(words[0]).name == agent.name)
-    name = os.path.expanduser(Template(word).safe_substitute(variables))  # noqa: PTH111 - never raises
-    found = shutil.which(str(config.folder / name) if "/" in name else name, path=variables.get("PATH"))
-    if not found:
+    programs = Programs(variables, discovery.discover(config, config.command).folder or Path.home())
+    if not (found := programs.find(programs.expand(word))):
         raise Failure(f"`{word}`, which `command` runs, was not found. Install it, or correct `command`.")
-    return str(Path(found).absolute())
+    return str(found)
 
 
 def _saved_file(path: Path) -> bytes:

@@ -30,22 +30,25 @@ class Programs:
         """Raises Failure if its first program is missing. A later word may be no program, so the shell judges that."""
         is_first = True
         for words in shell_words.commands(line):
-            name = self._expand(words[0])
+            name = self.expand(words[0])
             is_plain = not re.search(r"[$<>*{]", name) and f"{name}()" not in line.replace(" ", "")
             if not self.add(name) and is_first and is_plain:
                 where = "is not a program that you can run" if "/" in name else "is not on the PATH"
                 raise Failure(f"`{name}` {where}, so the sandbox cannot start it. Install it, or correct the command.")
             is_first = is_first and shell_words.is_wrapper(words)
             script = shell_words.script_of(words)
-            if script and os.path.isfile(file := self._folder / self._expand(script)):  # noqa: PTH113 - never raises
+            if script and os.path.isfile(file := self._folder / self.expand(script)):  # noqa: PTH113 - never raises
                 self.add_file(file)
 
     def add(self, name: str) -> bool:
         """Whether there is such a program."""
-        found = shutil.which(str(self._folder / name) if "/" in name else name, path=self.search_path)
-        if found:
-            self.add_file(self._behind_shim(Path(found).absolute()))
+        if found := self.find(name):
+            self.add_file(self._behind_shim(found))
         return bool(found)
+
+    def find(self, name: str) -> Path | None:
+        found = shutil.which(str(self._folder / name) if "/" in name else name, path=self.search_path)
+        return Path(found).absolute() if found else None
 
     def add_file(self, file: Path) -> None:
         if file in self._seen:
@@ -61,7 +64,7 @@ class Programs:
         for words in shell_words.commands(interpreter):
             self.add(words[0])
 
-    def _expand(self, word: str) -> str:
+    def expand(self, word: str) -> str:
         return os.path.expanduser(Template(word).safe_substitute(self._variables))  # noqa: PTH111
 
     def _behind_shim(self, file: Path) -> Path:

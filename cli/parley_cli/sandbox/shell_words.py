@@ -8,6 +8,17 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import Final
 
+QUOTED_OR_COMMENT: Final = re.compile(
+    r"""
+      \\.
+    | '[^']*'
+    | " (?: \\. | \$\( [^)]* \) | [^"\\] )*+ "      # a substitution may hold quotes of its own
+    | (?<!\S) \# [^\n]*
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+
+_SUBSTITUTION: Final = re.compile(r"\\.|\$\((?!\()(?P<command>[^)]*)\)|`(?P<backticked>[^`]*)`")
 _SEPARATORS: Final = "();|&`\n"
 _ASSIGNMENT: Final = re.compile(r"\w+=")
 # After one of these comes another command.
@@ -15,8 +26,9 @@ _KEYWORDS: Final = {"!", "{", "if", "then", "elif", "else", "while", "until", "d
 _WRAPPERS: Final = {"env", "nice", "nohup", "timeout", "stdbuf", "caffeinate"}
 _SHELL: Final = re.compile(r"(ba|da|z|k|fi)?sh")
 _INTERPRETER: Final = re.compile(rf"{_SHELL.pattern}|python[\d.]*|node|bun|deno|ruby|perl|php|lua")
+# `-v` is what is left of `command -v NAME`, which only looks a program up.
 _BUILT_IN: Final = re.compile(
-    r"[.:\[}]|alias|break|case|cd|continue|done|echo|esac|eval|exit|export|false|fi|for|function|getopts|hash|kill|"
+    r"-[vV]|[.:\[}]|alias|break|case|cd|continue|done|echo|esac|eval|exit|export|false|fi|for|function|getopts|hash|kill|"
     r"printf|pwd|read|readonly|return|set|shift|source|test|trap|true|type|ulimit|umask|unset|wait"
 )
 
@@ -25,7 +37,7 @@ def commands(line: str) -> list[list[str]]:
     """Each simple command's words, starting with its program. The shell's own commands are left out."""
     found: list[list[str]] = []
     for words in _split(line):
-        while words and (words[0] in _KEYWORDS or _ASSIGNMENT.match(words[0])):
+        while words and (words[0] in _KEYWORDS or words[0] == "-p" or _ASSIGNMENT.match(words[0])):  # `time -p`
             words = words[1:]
         while words and not _BUILT_IN.fullmatch(words[0]):
             found.append(words)
@@ -49,8 +61,21 @@ def script_of(words: list[str]) -> str | None:
 
 
 def _split(line: str) -> Iterator[list[str]]:
-    # Comments go first, as shlex would take the end of their line with them.
-    lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*|\\\n|\d*[<>]&[\d-]", " ", line), posix=True, punctuation_chars=_SEPARATORS)
+    substituted: list[str] = []
+
+    def set_aside(found: re.Match[str]) -> str:
+        if command := found["command"] or found["backticked"]:
+            substituted.append(command)
+        return "$?" if command else found[0]  # a word that is known only when it runs
+
+    def simplify(found: re.Match[str]) -> str:
+        if found[0].startswith("#"):
+            return ""
+        return _SUBSTITUTION.sub(set_aside, found[0]) if found[0].startswith('"') else found[0]
+
+    # shlex would take the end of a comment's line with it, and does not see commands inside double quotes.
+    line = QUOTED_OR_COMMENT.sub(simplify, line)
+    lexer = shlex.shlex(re.sub(r"\\\n|\d*[<>]&[\d-]", " ", line), posix=True, punctuation_chars=_SEPARATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
     with suppress(ValueError):  # an unclosed quote, which the shell will report
@@ -61,6 +86,8 @@ def _split(line: str) -> Iterator[list[str]]:
             else:
                 words.append(word)
     yield words
+    for command in substituted:
+        yield from _split(command)
 
 
 def _wrapped(words: list[str]) -> list[str]:
