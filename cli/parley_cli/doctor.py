@@ -144,14 +144,16 @@ def _sandbox(settings: Config) -> Generator[Finding, None, bool]:
 def _shares(result: scan.Scan) -> Finding:
     files = f"{result.files:,} shared file{'' if result.files == 1 else 's'}"
     extent = f"the {files}" if result.finished else f"the first {files} (there was no time for the rest)"
+    unread = [f"Only the first {scan.BYTES_READ // 1_024} KiB of each file was read."] if result.cut_short else []
     if not result.found:
         level = Level.OK if result.finished else Level.WARNING
-        return Finding(level, "shares", f"No recognisable secret is in {extent}.")
+        return Finding(level, "shares", "\n".join([f"No recognisable secret is in {extent}.", *unread]))
     lines = [f"  {home.abbreviated(file)}: {', '.join(sorted(kinds))}" for file, kinds in result.found.items()]
     if more := lines[_MOST_FILES_NAMED:]:
         lines[_MOST_FILES_NAMED:] = [f"  and {len(more):,} more"]
     advice = "Your agent and its provider can read them. Move the secrets out, or share narrower paths."
-    return Finding(Level.WARNING, "shares", "\n".join([f"Of {extent}, these seem to hold secrets:", *lines, advice]))
+    heading = f"Of {extent}, these seem to hold secrets:"
+    return Finding(Level.WARNING, "shares", "\n".join([heading, *lines, advice, *unread]))
 
 
 def _responders(responders: list[Responder]) -> Iterator[Finding]:
@@ -189,7 +191,8 @@ def try_handler(settings: Config, responders: list[Responder]) -> Finding:
     if report.lacks_login(settings):
         remedy = report.LOGIN_ADVICE
     elif settings.confined:
-        remedy += "\n`parley sandbox` shows what it can read and reach, and `parley logs` names refused hosts."
+        remedy += "\n`parley sandbox` shows what it can read and reach"
+        remedy += ", and `parley logs` names refused hosts." if runner else "."
     if runner and runner.service:
         remedy += (
             "\nThe service reads no shell profile: put keys under [env], and run `parley install` if PATH changed."

@@ -49,8 +49,16 @@ def announce(join: PendingJoin) -> str:
     return "Next: `parley install --share PATH` lets friends ask you about a folder. Plain `parley install` asks which."
 
 
-def made_with(code: str) -> PendingJoin | None:
-    return next((join for join in _load() if join.code == code and join.status == "pending"), None)
+def recall(code: str, login: Credentials) -> str | None:
+    """If a login on this machine has used the code, says how that request stands, and returns the next step."""
+    join = next((join for join in _load() if join.code == code and join.status == "pending"), None)
+    if join is None:
+        return None
+    forget_accepted(login)
+    if join in _load():
+        return announce(join)
+    say(f"You have used this invite, and {join.name} has pressed Connect.")
+    return f'Next: parley ask @{join.name} "..."'
 
 
 def pending_with(name: str) -> PendingJoin | None:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -60,6 +61,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: PTH123, SIM115 - None after `2>&-`, and `print` would use stdout
     if sys.argv[1:2] == ["ask"]:  # Typer would first read the options of every other command
         app.registered_commands = [each for each in app.registered_commands if each.callback is ask.ask]
     try:

@@ -130,3 +130,8 @@ def test_output_that_goes_nowhere_gives_no_traceback(tmp_path, command):
     assert unwritable.stderr == "Cannot write the output: Bad file descriptor. Send it somewhere else.\n"
     assert parley_in(tmp_path, f'"$0" {command} >&-').stderr == ""
     assert parley_in(tmp_path, f'"$0" {command} | :').stderr == ""
+
+
+def test_a_closed_standard_error_leaves_standard_output_as_it_was(tmp_path):
+    assert parley_in(tmp_path, '"$0" ask bob Why 2>&-').stdout == ""
+    assert json.loads(parley_in(tmp_path, '"$0" ask bob Why --json 2>&-').stdout)["cause"] == "not_logged_in"

@@ -197,7 +197,13 @@ async def test_doctor_names_shared_files_that_hold_secrets_without_printing_them
     assert not any(words in doctor.output for words in (KEY, "vimrc", "dotfiles/link"))
 
 
+async def test_doctor_says_when_it_read_only_the_start_of_a_file(computer):
+    computer.person.configure("echo ready", share=["dotfiles"])
+    (computer.home / "dotfiles/history").write_text("ls\n" * scan.BYTES_READ + KEY)
+    assert "Only the first 64 KiB of each file was read." in (await computer.parley("doctor")).stdout
+
+
 def test_the_search_for_secrets_says_when_it_ran_out_of_time(tmp_path):
     shutil.copy(__file__, tmp_path)
-    assert scan.for_secrets([tmp_path], seconds=60)[1:] == (1, True)
-    assert scan.for_secrets([tmp_path], seconds=-1) == ({}, 0, False)
+    assert scan.for_secrets([tmp_path], seconds=60)[1:] == (1, True, False)
+    assert scan.for_secrets([tmp_path], seconds=-1) == ({}, 0, False, False)

@@ -53,7 +53,7 @@ def join(
     address = choose_relay(relay)
     if current := credentials.load():
         try:
-            say(joins.announce(joins.made_with(code) or joins.remember(Client.of(current).join(code))))
+            say(joins.recall(code, current) or joins.announce(joins.remember(Client.of(current).join(code))))
         except Failure as failure:
             if failure.cause != Cause.NOT_LOGGED_IN:
                 raise
@@ -107,7 +107,7 @@ def _wait_for(name: str, seconds: float) -> str:
     if not name.strip("@ "):
         raise typer.BadParameter("give a contact's Discord username.", param_hint="--wait")
     if not limits.SHORTEST_TIMEOUT <= seconds <= limits.INVITE_LIFETIME:
-        raise Failure("The limits for --timeout are 1 second and 48 hours.")
+        raise Failure(f"The limits for --timeout are 1 second and {limits.INVITE_LIFETIME // 3_600} hours.")
     if username := until_online(credentials.require(), name, seconds):
         return username
     raise typer.Exit(EXIT_CODES[Status.TIMEOUT])

@@ -1,4 +1,4 @@
-"""From a question that its owner let run to the frame that goes back."""
+"""Runs the handler for a question after its owner has pressed Run, and redacts the output."""
 
 import logging
 

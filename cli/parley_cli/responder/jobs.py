@@ -46,6 +46,7 @@ class _Job:
         self.expiry = expiry
         self.confined = False
         self.waiting = False  # for one of the other handlers to finish
+        self.out_of_touch = False  # the ask may have ended unheard, or another responder may have answered it
         self.send: Send | None = None  # to the link that last said `run`
         self.drafting: asyncio.Task[Result] | None = None
         self.replying: asyncio.Task[None] | None = None
@@ -73,6 +74,7 @@ class Jobs:
         """An ask that is offered again keeps its draft, but sends it only after another `run`."""
         job = self._jobs.get(offer.ask)
         if job and job.offer.question == offer.question:
+            job.out_of_touch = False
             if job.replying:
                 job.replying.cancel()
             return True
@@ -121,7 +123,9 @@ class Jobs:
                 log.info("Stopped its handler for %s.", job.offer.asker)
 
     def drop_running(self) -> None:
+        """For when this responder has been replaced, or cut off for too long."""
         for key, job in list(self._jobs.items()):
+            job.out_of_touch = True
             if job.drafting and not job.drafting.done():
                 self.drop(key)
 
@@ -137,7 +141,7 @@ class Jobs:
         if isinstance(_result_of(job), wire.Draft):
             job.expiry = asyncio.get_running_loop().call_later(_DRAFT_KEPT, self.end, key, None)
         else:
-            self.end(key, Cause.TIMEOUT)
+            self.end(key, None if job.out_of_touch else Cause.TIMEOUT)
 
     async def _draft(self, job: _Job) -> Result:
         offer, job.waiting = job.offer, self._slots.locked()

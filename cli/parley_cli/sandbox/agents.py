@@ -37,7 +37,7 @@ class Agent(NamedTuple):
         return {name: str(folder / place) for name, place in self.state.items()}
 
     def everyday_login_files(self) -> list[Path]:
-        """They need not exist."""
+        """Where the owner's everyday login may be. The files need not exist."""
         return [Path.home() / os.path.expandvars(file) for file in self.everyday_logins]
 
 

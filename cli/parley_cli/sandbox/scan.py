@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 from parley_cli.responder import redaction
 from parley_cli.sandbox import shares
 
-_BYTES_READ: Final = 64 * 1_024  # of each file; secrets live in small ones
+BYTES_READ: Final = 64 * 1_024  # of each file; secrets live in small ones
 
 
 class Scan(NamedTuple):
@@ -20,22 +20,24 @@ class Scan(NamedTuple):
     found: dict[Path, set[str]]
     files: int
     finished: bool
+    cut_short: bool = False  # whether a text file was longer than BYTES_READ
 
 
 def for_secrets(shared: list[Path], seconds: float) -> Scan:
-    deadline, found, files = time.monotonic() + seconds, dict[Path, set[str]](), 0
+    deadline, found, files, cut_short = time.monotonic() + seconds, dict[Path, set[str]](), 0, False
     for path in _shallowest_first(shared):
         if time.monotonic() > deadline:
-            return Scan(found, files, finished=False)
+            return Scan(found, files, finished=False, cut_short=cut_short)
         with suppress(OSError):
             if not path.is_file():
                 continue
             with path.open("rb") as file:
-                start = file.read(_BYTES_READ)
+                start = file.read(BYTES_READ)
+                cut_short |= b"\0" not in start and bool(file.read(1))
             files += 1
             if b"\0" not in start and (kinds := redaction.kinds(start.decode(errors="replace"))):
                 found[path] = kinds
-    return Scan(found, files, finished=True)
+    return Scan(found, files, finished=True, cut_short=cut_short)
 
 
 def _shallowest_first(shared: list[Path]) -> Iterator[Path]:
