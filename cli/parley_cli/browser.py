@@ -15,6 +15,7 @@ from typing import Final
 from urllib.parse import parse_qsl, urlsplit
 
 from parley_cli.errors import Failure
+from parley_shared import limits
 
 # Discord's login needs JavaScript, and these would also take over the terminal.
 _TEXT_BROWSERS: Final = frozenset({"elinks", "links", "links2", "lynx", "w3m", "www-browser"})
@@ -93,7 +94,8 @@ class Loopback(socketserver.ThreadingTCPServer):
         try:
             return self.visits.get(timeout=max(seconds, 0))
         except queue.Empty:
-            raise Failure("The login was not finished within 10 minutes. Run the same command again.") from None
+            minutes = limits.LOGIN_LIFETIME // 60
+            raise Failure(f"The login was not finished within {minutes} minutes. Run the same command again.") from None
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A browser that hangs up early is no reason for a traceback."""

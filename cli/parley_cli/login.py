@@ -128,7 +128,7 @@ def _code_of(visit: browsers.Visit) -> str:
 
 def _at_prompt(login: _Unfinished) -> api.LoggedIn:
     say(f"Open this link in any browser, and sign in with Discord:\n\n{_begin(login, None)}\n")
-    later = "Not logged in yet. Finish within 10 minutes with: parley login --code CODE"
+    later = f"Not logged in yet. Finish within {limits.LOGIN_LIFETIME // 60} minutes with: parley login --code CODE"
     while True:
         print("Code from the last page: ", end="", file=sys.stderr, flush=True)
         code = sys.stdin.buffer.readline().decode(errors="replace").strip() if sys.stdin else ""
@@ -168,7 +168,7 @@ def _welcome(login: _Unfinished, result: api.LoggedIn, *, resumed: bool) -> str:
     say("For cards on your phone, turn on this app's notifications in Discord, under Settings > Authorized Apps.\n")
     if not result.member:
         say("This relay is by invitation, so you are a guest until a member presses Connect for you.")
-        say("A guest cannot invite anyone, and is forgotten after 48 hours.")
+        say(f"A guest cannot invite anyone, and is forgotten after {limits.GUEST_LIFETIME // 3_600} hours.")
 
     if login.invite:
         try:

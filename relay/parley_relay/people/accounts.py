@@ -42,8 +42,8 @@ class Accounts:
         if (person := await self._store.spend_code(code_hash, challenge, time.time())) is None:
             raise Refusal(
                 "bad_code",
-                "That code is mistyped, used, over 10 minutes old, or from a login begun elsewhere. "
-                "Check it, or run `parley login` again.",
+                f"That code is mistyped, used, over {limits.LOGIN_LIFETIME // 60} minutes old, "
+                "or from a login begun elsewhere. Check it, or run `parley login` again.",
             )
         token = await self._services.store.issuer.new_token()
         account = await self._membership.log_in(person, codes.digest(token))

@@ -12,6 +12,7 @@ from parley_relay.settings import Settings
 from parley_relay.web import installing, pages
 from parley_relay.web.guide import Guide, Step
 from parley_relay.web.helpers import relay_of
+from parley_shared import limits
 
 _TITLE = "You are invited to Parley"
 _INTRODUCTION = (
@@ -32,7 +33,8 @@ def _steps(settings: Settings, code: str) -> list[Step]:
         Step(
             "2. Join",
             "This opens Discord in your browser to log you in. Then your friend gets a card and presses Connect. "
-            "An invite works once, for 48 hours. This relay's operator enforces both gates, so join only if you "
+            f"An invite works once, for {limits.INVITE_LIFETIME // 3_600} hours. "
+            "This relay's operator enforces both gates, so join only if you "
             "trust them.",
             f"parley join {settings.public_url}/i/{code}",
         ),

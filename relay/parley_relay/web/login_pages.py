@@ -6,6 +6,7 @@ from starlette.responses import HTMLResponse
 
 from parley_relay.people.logins import NoCode
 from parley_relay.web import pages
+from parley_shared import limits
 
 # Not `parley login`: a newcomer's command was `parley join LINK`, and only that names the relay and the invite.
 _AGAIN: Final = "go back to your terminal, press Ctrl-C if it is still waiting, and run the same "
@@ -26,7 +27,8 @@ _PAGES: Final = {
     # The relay has forgotten this login, so it cannot tell whether it succeeded.
     NoCode.SPENT: (
         "This login link is used or expired",
-        "A link works once, for 10 minutes. If your terminal says that you are logged in, you are: close this tab."
+        f"A link works once, for {limits.LOGIN_LIFETIME // 60} minutes. "
+        "If your terminal says that you are logged in, you are: close this tab."
         f"</p><p>If you have just been shown a code, type it there. Otherwise {_AGAIN}{_COMMAND}",
     ),
 }

@@ -8,6 +8,8 @@ from typing import Final
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from parley_shared import limits
+
 HEADERS: Final = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -62,7 +64,8 @@ def login_code(code: str) -> HTMLResponse:
     grouped = "-".join(code[start : start + 5] for start in range(0, len(code), 5))
     return page(
         "Finish logging in to Parley",
-        "<p>Type this code in the terminal that gave you the link. It works once, for 10 minutes.</p>"
+        "<p>Type this code in the terminal that gave you the link. "
+        f"It works once, for {limits.LOGIN_LIFETIME // 60} minutes.</p>"
         f'<pre class="code" id="code">{escape(grouped)}</pre>'
         '<p class="warning"><strong>Never share this code.</strong> If someone sent you the link that led here, '
         "close this page: with the code, they would be logged in as you.</p>",
