@@ -5,6 +5,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocket
 
 from parley_relay import client_wheel
 from parley_relay.errors import Refusal
@@ -39,7 +41,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return json_response(Problem(str(error.code), error.message), error.status)
 
 
-def create_app(relay: Relay) -> Starlette:
+def create_app(relay: Relay) -> ASGIApp:
     app = Starlette(
         routes=[
             *discord.ROUTES,
@@ -56,4 +58,29 @@ def create_app(relay: Relay) -> Starlette:
     app.state.relay = relay
     # Built now, as the files may be upgraded on disk while this version is still running.
     app.state.client_wheel = None if relay.services.settings.install_source else client_wheel.build()
-    return app
+    return _with_shortcuts(app)
+
+
+def _with_shortcuts(app: Starlette) -> ASGIApp:
+    """Calls the endpoints that every ask uses directly, and leaves all other requests to `app`.
+
+    Each frame and each press would otherwise pass through ten layers of routing and error handling, and each idle
+    responder would keep a copy of them in memory.
+    """
+    socket_endpoints = {route.path: route.endpoint for route in sockets.ROUTES}
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = app
+        if scope["type"] == "websocket" and (endpoint := socket_endpoints.get(scope["path"])):
+            await endpoint(WebSocket(scope, receive, send))
+        elif scope["path"] == discord.INTERACTIONS and scope.get("method") == "POST":
+            request = Request(scope, receive)
+            try:
+                response = await discord.interactions(request)
+            except Refusal as refusal:
+                response = await _refuse(request, refusal)
+            await response(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return serve

@@ -1,5 +1,7 @@
 """The routes that Discord calls, or sends a browser to."""
 
+from typing import Final
+
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
@@ -11,6 +13,8 @@ from parley_relay.errors import Refusal
 from parley_relay.web import login_pages, pages
 from parley_relay.web.helpers import address_of, json_response, read_body, relay_of
 from parley_shared import wire
+
+INTERACTIONS: Final = "/discord/interactions"
 
 
 async def interactions(request: Request) -> Response:
@@ -46,6 +50,6 @@ async def oauth_callback(request: Request) -> Response:
 
 
 ROUTES = [
-    Route("/discord/interactions", interactions, methods=["POST"]),
+    Route(INTERACTIONS, interactions, methods=["POST"]),
     Route("/oauth/callback", oauth_callback, methods=["GET"]),
 ]
