@@ -22,7 +22,8 @@ class DatabaseClaim(Protocol):
 class Database(Protocol):
     """Runs SQL on SQLite or PostgreSQL.
 
-    Placeholders are `$1`, `$2` and so on. Every call has a time limit, and fails with `StorageFailed`.
+    Placeholders are `$1`, `$2` and so on. A call fails with `StorageFailed`, and never waits long for a lock.
+    A write that fails may have been committed all the same.
     """
 
     async def read(self, sql: str, *values: Value) -> Sequence[Row]: ...

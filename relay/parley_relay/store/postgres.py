@@ -77,6 +77,8 @@ class Postgres:
 
     async def transact(self, *statements: Statement) -> Sequence[Row]:
         async with self._connection() as connection, connection.transaction():
+            # Or a node that froze or vanished just here would keep its locks, and block every login, logout and ban.
+            await connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{STATEMENT_SECONDS}s'")
             for statement in statements:
                 rows = await connection.fetch(*statement)
             return cast(Sequence[Row], rows)
