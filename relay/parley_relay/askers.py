@@ -134,8 +134,8 @@ class Askers:
             if view.stage != watch.seen:
                 watch = replace(watch, seen=view.stage)
                 await link.send(view)
-        # The token may have been revoked since the last periodic check. But a lone relay closes this socket before a
-        # logout returns, and a ban makes Approve's commit fail. So an answer straight from that commit needs no check.
+        # The token may have been revoked since the last periodic check. But a lone relay closes this socket as a logout
+        # commits, and a ban makes Approve's commit fail. So an answer straight from that commit needs no check.
         straight_from_approve = is_new and not self._services.settings.redis_url
         if view.reason or (view.answer and not straight_from_approve):
             await self._revocations.check(link)

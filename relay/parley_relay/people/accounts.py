@@ -91,6 +91,7 @@ class Accounts:
 
     async def _disconnect(self, account: Account, token_hashes: Sequence[str | None]) -> None:
         """Closes the revoked sockets now, so that they are gone before we reply. `Revocations` would take a second."""
+        await self._revocations.close_sockets_of(token_hashes)
         await asyncio.gather(*(rooms.dismiss(self._services, account.id, each) for each in token_hashes))
         with suppress(StorageFailed):
             await self._revocations.enforce()

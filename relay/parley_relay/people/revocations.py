@@ -5,8 +5,7 @@ A node reads that counter every second, and looks at its sockets only when it ha
 costs nothing, and there is no message to lose.
 """
 
-import asyncio
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Final
 
@@ -44,12 +43,16 @@ class Revocations:
             if link in self._tokens and await self._services.store.accounts.unknown_tokens({self._tokens[link]}):
                 await link.revoke()
 
+    async def close_sockets_of(self, token_hashes: Collection[str | None]) -> None:
+        """Waits for nothing, so no answer can slip out on one of them meanwhile."""
+        for link in [link for link, token_hash in self._tokens.items() if token_hash in token_hashes]:
+            await link.revoke()
+
     async def enforce(self) -> None:
         store = self._services.store
         if (count := await store.accounts.revocations()) == self._enforced:
             return
         await self._registry.sever(await store.asks.between_strangers(self._node))
-        revoked = await store.accounts.unknown_tokens(set(self._tokens.values()))
-        await asyncio.gather(*(link.revoke() for link, token_hash in self._tokens.items() if token_hash in revoked))
+        await self.close_sockets_of(await store.accounts.unknown_tokens(set(self._tokens.values())))
         await blank_withdrawn(self._services)
         self._enforced = count
