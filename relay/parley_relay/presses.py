@@ -47,8 +47,13 @@ class Presses:
                 reply.set_result(_reply_to(press, result))
 
         stalling = reply.get_loop().call_later(self._services.timing.press, respond, Unmoved(wording.STILL_WORKING))
-        result = await self._decide(press)
-        stalling.cancel()
+        try:
+            result = await self._decide(press)
+        except Exception:
+            respond(Unmoved(wording.NOT_RECORDED))
+            raise
+        finally:
+            stalling.cancel()
         too_late = reply.done() or (press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME)
         respond(result)
         await asyncio.sleep(0)  # the reply is written to Discord before the ask hears that it was

@@ -18,7 +18,7 @@ from parley_relay import metrics
 from parley_relay.asks import effects as do
 from parley_relay.asks import events as on
 from parley_relay.asks.asker_watch import AskerWatch
-from parley_relay.asks.machine import Ask, State, record, step
+from parley_relay.asks.machine import OPEN, Ask, State, record, step
 from parley_relay.asks.owner_cards import OwnerCards
 from parley_relay.asks.responder_sync import ResponderSync
 from parley_relay.discord import cards
@@ -70,6 +70,7 @@ class Driver:
         self._on_gone = on_gone
         self._queue: deque[_Posted] = deque()
         self._busy = False
+        self._checking: asyncio.Task[None] | None = None
         self._waiters = Waiters()
         self._loop = asyncio.get_running_loop()
         self._deadline = self._loop.call_later(row.deadline - time.time(), self.post, on.DeadlinePassed())
@@ -148,8 +149,24 @@ class Driver:
                 self._apply(posted, after, effects)
             else:
                 _settle(posted.handled, False)
+                if isinstance(posted.event, on.Decision) and not self._checking:
+                    self._checking = self._services.background.spawn(self._check_for_an_ending())
         finally:
             self._drain()
+
+    async def _check_for_an_ending(self) -> None:
+        """A press whose write failed may have been committed all the same. If so, the ask resumes from its row."""
+        while self.ask.state in OPEN:
+            try:
+                row = await self._services.store.asks.get(self.row.key)
+            except StorageFailed:
+                await asyncio.sleep(self.timing.retry)
+                continue
+            self._checking = None
+            await self.caught_up()
+            if row and row.ending and self.ask.state in OPEN:
+                self.post(on.Lost())
+            return
 
     async def _write(self, after: Ask, effects: list[do.Effect]) -> on.Event | None:
         """Returns None once written, or the event that explains why the row was not updated. Raises StorageFailed."""
