@@ -9,7 +9,7 @@ class Edit(Struct, frozen=True):
     """What one window has changed since its last save."""
 
     text: str | None = None
-    replaces: list[str] | None = None  # The texts that the window believes may be stored. None overwrites any.
+    replaces: list[str] | None = None  # The texts that the window believes may be stored. If None, any is replaced.
     ticked: list[int] = []
     unticked: list[int] = []
 

@@ -14,7 +14,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from duma.errors import Conflict, NotFound, Refused
-from duma.events import Asked, Changed, Events
+from duma.events import Asked, Changed, Events, TranscriptionFailed
 from duma.questions import (
     Answer,
     Draft,
@@ -38,6 +38,8 @@ class Inbox:
         self.store = store
         self.events = Events()
         self.unanswered = store.count(Status.PENDING)
+        # Questions whose transcription has failed since launch, and that no page has shown since.
+        self._unseen_failures: dict[str, None] = {}
         self._stored_at_launch = store.total()
         self._news = asyncio.Event()
         self._closing = False
@@ -102,6 +104,17 @@ class Inbox:
     def settle_transcript(self, id: str, transcript: str, error: str | None = None) -> None:
         for each in self.store.add_transcript(id, transcript, error):
             self.announce(each)
+
+    def report_failed_transcription(self, id: str) -> None:
+        self._unseen_failures[id] = None
+        self.events.publish(TranscriptionFailed(self.summary(id)))
+
+    def unseen_failures(self) -> list[TranscriptionFailed]:
+        """For a window or page that opens later: work resumed at launch can fail before either is there."""
+        return [TranscriptionFailed(self.summary(id)) for id in self._unseen_failures]
+
+    def mark_shown(self, id: str) -> None:
+        self._unseen_failures.pop(id, None)
 
     def mark_retrieved(self, id: str) -> None:
         if self.store.mark_retrieved(id):

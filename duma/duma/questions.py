@@ -119,6 +119,10 @@ def check_agent_id(agent_id: str) -> None:
     _check_label("agent_id", agent_id, MAX_AGENT_ID)
 
 
+def check_question_id(question_id: str) -> None:
+    _check_text("question_id", question_id, MAX_AGENT_ID)
+
+
 def compose_answer(
     offered: Sequence[str], selected: Sequence[str], text: str | None, voice_language: str | None, now: float
 ) -> Answer:

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from duma.client import Client
 from duma.errors import Unavailable
-from duma.questions import MAX_WAIT_SECONDS, Status, check_agent_id
+from duma.questions import MAX_WAIT_SECONDS, Status, check_agent_id, check_question_id
 from duma.terminal import as_json_line
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ async def print_next_answer(port: int, agent_id: str, mark_retrieved: bool, ques
     async with Client(port) as client:
         look: Look = partial(client.uncollected, agent_id, claim=mark_retrieved)
         if question_id is not None:
+            check_question_id(question_id)
             look = partial(client.outcome, agent_id, question_id, claim=mark_retrieved)
         # The first look may fail: waiting for ever at the wrong port would help nobody.
         if not (outcome := await look(0)):

@@ -85,6 +85,11 @@ def test_wait_fails_at_once_without_duma(duma, service):
     assert "not running" in complaint(run_duma(duma.home, "wait", "agent", "--port", duma.port))
 
 
+def test_wait_names_an_id_that_is_not_text(duma):
+    result = run_duma(duma.home, "wait", "agent", "--question", "\udcff", "--port", duma.port)
+    assert "question_id is not valid Unicode" in complaint(result)
+
+
 def test_connect_prints_settings_for_the_configured_port(home):
     home.mkdir()
     (home / "config.json").write_text('{"DUMA_PORT": 4321}')

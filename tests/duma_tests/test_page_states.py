@@ -133,6 +133,26 @@ def test_a_failed_send_is_no_longer_an_error_once_duma_is_back(duma, visit):
     assert duma.collect(id) == PENDING
 
 
+def test_nor_is_a_failed_request_of_the_recorders(duma, visit):
+    duma.ask()
+    page = visit(duma.url)
+    expect(page.locator("#languages button").first).to_be_visible()
+    duma.stop()
+    page.locator("#languages button").first.click()
+    expect(page.locator("#voice-note")).to_contain_text("Duma did not answer")
+    duma.start()
+    expect(page.locator("#voice-note")).to_be_hidden()
+
+
+def test_a_draft_that_cannot_be_saved_says_why(duma, visit):
+    duma.ask()
+    page = visit(duma.url)
+    page.route("**/draft", lambda route: route.fulfill(status=503, json={"error": "The disk is full."}))
+    text_box(page).fill("at risk")
+    expect(page.locator("#toast")).to_have_text("The disk is full.")
+    expect(text_box(page)).to_have_value("at risk")
+
+
 def test_a_frozen_server_is_reported_and_the_page_recovers_with_it(home, visit):
     with DumaProcess(home) as duma:
         id = duma.ask()
@@ -204,6 +224,16 @@ def test_a_repeat_is_answered_only_when_that_was_asked_for(duma, visit):
     withdraw(duma, ids[0])
     expect(page.locator("#repeats")).to_be_hidden()
     expect(send_button(page)).to_be_visible()
+
+
+def test_answering_both_says_when_it_would_discard_a_draft(duma, visit):
+    first = duma.ask("again")
+    page = visit(duma.url)
+    text_box(page).fill("a long reply")
+    expect(page.locator("#send-note")).to_have_text("Draft saved")
+    second = duma.ask("again")
+    expect(visit(f"{duma.url}/#{second}").locator("#repeats")).to_contain_text("and discard the other's draft")
+    expect(visit(f"{duma.url}/#{first}").locator("#answer-all-label")).to_have_text("Answer both at once")
 
 
 def test_trouble_with_notifications_is_told_until_it_is_fixed_or_dismissed(duma, visit):

@@ -2,19 +2,22 @@
 
 import asyncio
 import io
+import itertools
+import json
 import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import psutil
 import pytest
+from websockets.sync.client import connect
 
 from duma.inbox import Inbox
 from duma.settings import Settings
 from duma.store import Store
 from duma.voice.recordings import Recordings
 from duma.voice.transcriber import Transcriber
-from tests.duma_tests.harness import FALLBACK, PATIENCE, PENDING, DumaThread, answered, until
+from tests.duma_tests.harness import FALLBACK, PATIENCE, PENDING, DumaProcess, DumaThread, answered, until
 from tests.duma_tests.sound import KEY, SILENCE, TONE
 
 
@@ -100,6 +103,26 @@ def test_quitting_keeps_a_recording_and_kill_9_keeps_its_transcription(voiced, m
     assert (resumed.sound, resumed.fields["languages[]"]) == (interrupted.sound, "en")
     resumed.reply(text="spoken")
     assert voiced.await_answer(id) == answered(["a"], "typed", "spoken")
+
+
+def test_a_transcription_that_fails_at_launch_is_told_to_pages_until_one_shows_it(voiced, home, microphone, service):
+    def greetings(duma):
+        with connect(f"ws://127.0.0.1:{duma.port}/api/events", proxy=None) as feed:
+            duma.ask()
+            return list(itertools.takewhile("asked".__ne__, (json.loads(event)["type"] for event in feed)))
+
+    id = voiced.ask()
+    with microphone.playing(TONE):
+        start_speaking(voiced, id)
+        voiced.answer(id)
+    service.next_upload()
+    voiced.program.kill()
+
+    with DumaProcess(home) as without_a_key:
+        assert without_a_key.await_answer(id) == answered(transcript=FALLBACK)
+        assert "transcription_failed" in greetings(without_a_key)
+        without_a_key.question(id)
+        assert "transcription_failed" not in greetings(without_a_key)
 
 
 def test_quitting_while_the_microphone_hangs_leaves_nothing_running(voiced, microphone):

@@ -213,7 +213,7 @@ def _check_permission(center: Any, actions: Actions, otherwise: str | None = Non
         status = settings.authorizationStatus()
         if status == UN.UNAuthorizationStatusDenied:
             actions.report_notifications(NOTIFICATIONS_OFF)
-        elif otherwise or status != UN.UNAuthorizationStatusNotDetermined:  # Undetermined is no sign of a cure.
+        elif otherwise or status != UN.UNAuthorizationStatusNotDetermined:  # A warning stays until the user decides.
             actions.report_notifications(otherwise)
 
     center.getNotificationSettingsWithCompletionHandler_(found)

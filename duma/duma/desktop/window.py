@@ -92,6 +92,8 @@ class Window:
         for question in inbox.asked_since_launch():
             if question.status is Status.PENDING:
                 self._react(Asked(question))
+        for failure in inbox.unseen_failures():
+            self._react(failure)
 
     def _may_close(self) -> bool:
         if not self._quitting:

@@ -58,7 +58,10 @@ class Api:
 
     async def show_question(self, request: Request) -> object:
         question = self._inbox.question(request.path_params["id"])
+        self._inbox.mark_shown(question.id)
+        repeats = question.repeats
         return msgspec.structs.asdict(question) | {
+            "repeat_has_draft": any(self._inbox.summary(id).has_draft or self._recorder.seconds(id) for id in repeats),
             "position": self._inbox.store.position(question.id),
             "recording_seconds": self._recorder.seconds(question.id),
         }

@@ -49,7 +49,7 @@ def build_app(inbox: Inbox, recordings: Recordings, settings: Settings) -> Starl
         return FileResponse(STATIC / "index.html")
 
     async def events(socket: WebSocket) -> None:
-        await feed(socket, inbox.events, greetings=[recorder.state(), warnings.current])
+        await feed(socket, inbox.events, greetings=[recorder.state(), warnings.current, *inbox.unseen_failures()])
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:

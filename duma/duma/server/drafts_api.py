@@ -24,6 +24,7 @@ class DraftsApi:
         return self._stored(request.path_params["id"])
 
     async def replace(self, request: Request) -> None:
+        """Version 0.1's route. The page uses `edit`."""
         self._save(request.path_params["id"], await read_body(request, Draft))
 
     async def edit(self, request: Request) -> Draft:

@@ -15,7 +15,7 @@ _MAX_BACKLOG: Final = 1_000
 
 
 async def feed(socket: WebSocket, events: Events, greetings: list[Event]) -> None:
-    backlog: asyncio.Queue[Event] = asyncio.Queue(_MAX_BACKLOG)
+    backlog: asyncio.Queue[Event] = asyncio.Queue(len(greetings) + _MAX_BACKLOG)
     for greeting in greetings:
         backlog.put_nowait(greeting)
 

@@ -87,7 +87,7 @@ class LongLists:
 
 
 async def _paced(items: Iterable[T]) -> AsyncIterator[T]:
-    """Works in proportion to how long each rest really took, so that a busy machine cannot starve the list."""
+    """After each rest, works for a share of the time that it really took, so that a busy machine still gets on."""
     work_until = 0.0
     for item in items:
         yield item

@@ -58,6 +58,7 @@ class VoiceApi:
         left.cancel()
 
     async def start_recording(self, request: Request) -> None:
+        """Version 0.1's route. The page uses `record_while_connected`."""
         await self._recorder.start(request.path_params["id"])
 
     async def stop_recording(self, request: Request) -> None:

@@ -49,7 +49,7 @@ function drawChosen(question, ticked) {
 
 function drawSpoken(question) {
   const { answer, recording_seconds: seconds } = question;
-  const length = seconds ? ` · ${duration(Math.max(1, seconds))}` : "";
+  const length = seconds && !answer.copy_of ? ` · ${duration(Math.max(1, seconds))}` : "";
   setText($("spoken-facts"), language(answer.voice_language) + length);
   setText($("transcript"), answer.voice_transcript ?? "Transcribing…");
   $("transcript").classList.toggle("placeholder", !answer.voice_transcript || question.transcription_failed);

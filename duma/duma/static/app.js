@@ -117,7 +117,7 @@ function onFocus({ question_id: id }) {
   if (target) open(target, { focus: true });
 }
 
-/** News of one question is also news for its repeats, which count one another. */
+/** Also refreshes the open question if this may be its repeat, as it shows how many repeats it has. */
 function onNews({ question }) {
   list.reload();
   const mayBeRepeat = question.agent_id === shown?.agent_id && question.title.trim() === shown.title.trim();
@@ -155,7 +155,7 @@ $("back").addEventListener("click", goToList);
 $("show-answered-before").addEventListener("click", () => jumpTo(shown.answered_before));
 $("mcp-address").textContent = `${location.origin}/mcp`;
 notices.start({ open: jumpTo });
-drafts.start({ draft: (id, draft) => form.setDraft(id, draft), idle: () => form.draw() });
+drafts.start({ draft: (id, draft) => form.setDraft(id, draft), idle: () => form.draw(), unsaved: notices.report });
 api.listen({
   open() {
     notices.setOffline(false);

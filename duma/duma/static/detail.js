@@ -22,7 +22,8 @@ export function drawQuestion(question, form) {
   $("repeats").hidden = !pending || !repeats.length;
   const times = repeats.length + 1;
   setText($("repeats-count"), `This agent asked the same thing ${times === 2 ? "twice" : `${times} times`}.`);
-  setText($("answer-all-label"), `Answer ${times === 2 ? "both" : `all ${times}`} at once`);
+  const loss = question.repeat_has_draft ? `, and discard ${times === 2 ? "the other's draft" : "the others' drafts"}` : "";
+  setText($("answer-all-label"), `Answer ${times === 2 ? "both" : `all ${times}`} at once${loss}`);
   $("answered-before").hidden = !pending || !question.answered_before;
 
   $("options-heading").hidden = $("options").hidden = !pending || !question.options.length;

@@ -22,7 +22,7 @@ function withStorage(action) {
   } catch {}
 }
 
-/** `listeners` has `draft(id, draft)`, for the newest draft of a question, and `idle()`. */
+/** `listeners` has `draft(id, draft)`, for the newest draft of a question, `idle()`, and `unsaved(error)`. */
 export function start(listeners) {
   on = listeners;
   withStorage((storage) => {
@@ -103,6 +103,7 @@ async function exchange(id) {
     if (pastSaving) release(id);
     // With no reply, there is no telling whether the edit was saved.
     else if (edit?.replaces) mayBeStored(id, [edit.replaces[0], edit.text]);
+    if (edit && !pastSaving) on.unsaved(error);
     return pastSaving;
   }
 }

@@ -119,6 +119,7 @@ export class Form {
   /** A send that failed for want of a server is no longer news once the server is back. */
   reconnected() {
     if (this.#failure?.status === 0) this.#failure = null;
+    this.recorder.reconnected();
     this.draw();
   }
 

@@ -59,6 +59,12 @@ export class Recorder {
     this.#draw();
   }
 
+  /** A request that failed for want of a server is no longer news once the server is back. */
+  reconnected() {
+    if (this.#error?.status === 0) this.#error = null;
+    this.#draw();
+  }
+
   /** Ends the recording that this page began, if there is one. */
   leave() {
     this.#socket?.close();
@@ -84,7 +90,7 @@ export class Recorder {
     const { id } = this.#question;
     const error = await request(id).then(
       () => null,
-      ({ message }) => message,
+      (error) => error,
     );
     this.#busy = false;
     if (id === this.#question.id) this.#error = error;
@@ -112,7 +118,7 @@ export class Recorder {
 
     const trouble = this.#drawPreview(Boolean(saved) && !recording && engine.kind === "local");
     const lastMishap = mishap?.question_id === this.#question.id ? mishap.message : null;
-    const notes = [this.#error ?? lastMishap, trouble, this.hasSpeech && warning];
+    const notes = [this.#error?.message ?? lastMishap, trouble, this.hasSpeech && warning];
     showText($("voice-note"), notes.filter(Boolean).join("\n"));
     this.#drawLanguages();
   }

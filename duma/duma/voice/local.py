@@ -84,7 +84,7 @@ class LocalTranscripts:
         )
         assert child.stdout and child.stderr
         try:
-            # Not `communicate`, which closes standard input: the child takes that for our death.
+            # Not `communicate`, which closes standard input: the child would take us for dead, and exit.
             words, complaints, status = await asyncio.gather(child.stdout.read(), child.stderr.read(), child.wait())
         finally:
             with suppress(ProcessLookupError):

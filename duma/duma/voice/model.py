@@ -1,7 +1,6 @@
 """The speech model in Duma's folder, and whether this Duma can run it."""
 
 import sys
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Final
@@ -20,9 +19,8 @@ def installed_model(folder: Path) -> str | None:
         return None
 
 
-@cache
 def missing_libraries() -> str | None:
-    """What to do about it, if the `duma-voice` extra is not installed."""
+    """What to do about it, if the `duma-voice` extra is not installed. It may be installed while Duma runs."""
     if find_spec("faster_whisper") and find_spec("safetensors"):
         return None
     if FROZEN:

@@ -83,7 +83,7 @@ class Take:
 
     @property
     def _length(self) -> int:
-        """Of the whole samples within the cap."""
+        """Bytes recorded, cut to whole samples and to the longest recording."""
         return min(_MAX_BYTES, len(self._heard) - len(self._heard) % SAMPLE_BYTES)
 
     async def _listen(self) -> None:

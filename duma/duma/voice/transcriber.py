@@ -14,7 +14,7 @@ import httpx
 import msgspec
 
 from duma.errors import Unavailable
-from duma.events import Changed, Event, TranscriptionFailed
+from duma.events import Changed, Event
 from duma.inbox import Inbox
 from duma.loopback import is_loopback
 from duma.questions import TRANSCRIPTION_FAILED, Status
@@ -90,7 +90,7 @@ class Transcriber:
             transcript, failure = await self._outcome(id, answer.voice_language)
             self._inbox.settle_transcript(id, transcript, failure)
             if failure:
-                self._inbox.events.publish(TranscriptionFailed(self._inbox.summary(id)))
+                self._inbox.report_failed_transcription(id)
         except Unavailable as error:
             log.warning("A transcript is put off until the next launch. %s", error)
 
