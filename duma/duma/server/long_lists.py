@@ -22,10 +22,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 T = TypeVar("T")
 
 _SCOPE_KEY: Final = "duma.long_list"
-_WORK_PER_REST: Final = 1 / 3
+_WORK_PER_REST: Final = 1 / 6
 _MAX_WORK_SECONDS: Final = 0.02
 # A real pause. Another call takes dozens of turns of the loop, and `sleep(0)` would give it only one.
-_REST_SECONDS: Final = 0.001
+_REST_SECONDS: Final = 0.003
 
 
 class _LongList:
