@@ -23,6 +23,8 @@ KEY = "sk-synthetic-0123456789"
 TONE = array("h", (round(9000 * math.sin(math.tau * n / 40)) for n in range(16_000))).tobytes()
 SILENCE = bytes(len(TONE))
 NOISE = array("h", random.Random(1).choices(range(-600, 600), k=48_000)).tobytes()
+# whisper-base gives each of these words a probability over 0.7. Near a tie, the processor's rounding picks the word.
+ENGLISH = "The answer is very simple."
 
 
 def spoken(text, language):

@@ -12,10 +12,8 @@ from duma.voice.model import SOURCE_FILE
 from duma.voice.recordings import Recordings
 from tests import needs
 from tests.duma_tests.harness import FALLBACK, PENDING, DumaProcess, DumaThread, answered, until
-from tests.duma_tests.sound import KEY, NOISE, TONE, spoken
+from tests.duma_tests.sound import ENGLISH, KEY, NOISE, TONE, spoken
 from tests.duma_tests.test_voice import is_alive, with_recording
-
-ENGLISH = "Yes, drop the old table."
 
 
 @pytest.fixture

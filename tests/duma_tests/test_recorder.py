@@ -12,7 +12,7 @@ from duma.voice import capture
 from duma.voice.recordings import Recordings
 from tests import needs
 from tests.duma_tests.harness import PENDING, answered, until
-from tests.duma_tests.sound import NOISE, TONE, spoken
+from tests.duma_tests.sound import ENGLISH, NOISE, TONE, spoken
 
 
 @pytest.fixture(autouse=True)
@@ -107,11 +107,11 @@ def test_the_transcript_is_shown_before_sending(duma, microphone, visit):
     expect(page.locator("#engine")).to_have_text("Transcribed on this computer by whisper-base")
     expect(page.locator("#voice-note")).to_contain_text("No words were heard")
 
-    microphone.rush(spoken("Yes, drop the old table.", "en"), 1)
+    microphone.rush(spoken(ENGLISH, "en"), 1)
     page.locator("#record").click()
     expect(page.locator("#duration")).to_contain_text("the limit")
     page.locator("#languages [value=en]").click()
-    expect(page.locator("#preview-words")).to_have_text("Yes, drop the old table.")
+    expect(page.locator("#preview-words")).to_have_text(ENGLISH)
     assert duma.collect(id) == PENDING
     page.locator("#send").click()
-    assert duma.await_answer(id) == answered(transcript="Yes, drop the old table.")
+    assert duma.await_answer(id) == answered(transcript=ENGLISH)
