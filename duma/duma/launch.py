@@ -52,4 +52,9 @@ def _start(settings: Settings, cleanup: ExitStack, folder: Path | None = None) -
 
 
 def _sleep_until_interrupted() -> None:
-    threading.Event().wait()
+    # A signal may land on any thread, but Python handles it only on this one. The pipe wakes it to do so.
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    while True:
+        os.read(reader, 1)

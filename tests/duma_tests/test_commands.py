@@ -1,6 +1,7 @@
 """The `duma` command, as a user runs it."""
 
 import json
+import os
 import re
 import signal
 import socket
@@ -8,9 +9,11 @@ import subprocess
 import sys
 import textwrap
 
+import psutil
 import pytest
 
-from tests.duma_tests.harness import DUMA, DumaProcess, Program, answered, environment, run_duma
+from tests import needs
+from tests.duma_tests.harness import DUMA, DumaProcess, Program, answered, environment, run_duma, until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, which can be without a display")
 
@@ -44,6 +47,18 @@ def test_with_no_display_or_microphone_it_says_so_and_serves(home):
         duma.answer(id, text="typed")
         assert duma.collect(id) == answered(text="typed")
         duma.program.process.send_signal(signal.SIGINT)
+        assert duma.program.wait() == 0
+        assert "Traceback" not in duma.program.output
+
+
+@needs.linux_only("sending a signal to one thread")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_that_lands_on_another_thread_still_ends_it(home, number):
+    with DumaProcess(home) as duma:
+        duma.ask()
+        process = psutil.Process(duma.program.process.pid)
+        until(lambda: process.status() == psutil.STATUS_SLEEPING, "the main thread to sleep")
+        os.kill(next(thread.id for thread in process.threads() if thread.id != process.pid), number)
         assert duma.program.wait() == 0
         assert "Traceback" not in duma.program.output
 
