@@ -2,8 +2,11 @@
 
 import asyncio
 import math
+import sqlite3
 import time
+from contextlib import closing
 
+import aiosqlite
 import pytest
 from msgspec.structs import replace
 
@@ -47,6 +50,37 @@ async def test_nodes_that_start_together_migrate_once(location):
     versions = await stores[0].database.read("SELECT version FROM migrations")
     await asyncio.gather(*(store.close() for store in stores))
     assert len(versions) == len(schema.MIGRATIONS)
+
+
+@pytest.fixture
+def holder(tmp_path):
+    """Another program's connection, which has locked a new file."""
+    with closing(sqlite3.connect(tmp_path / "parley.db", isolation_level=None)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield connection
+
+
+async def test_a_new_file_that_is_locked_for_a_moment_opens(holder, tmp_path, monkeypatch):
+    execute = aiosqlite.Connection.executescript
+
+    async def execute_then_unlock(connection, script):
+        try:
+            return await execute(connection, script)
+        finally:
+            holder.rollback()
+
+    monkeypatch.setattr(aiosqlite.Connection, "executescript", execute_then_unlock)
+    monkeypatch.setattr("parley_relay.store.sqlite._BUSY_SECONDS", 60)
+    store = await Store.open(str(tmp_path / "parley.db"))
+    mode = await store.database.read("PRAGMA journal_mode")
+    await store.close()
+    assert mode == [("wal",)]
+
+
+async def test_a_new_file_that_stays_locked_is_reported_as_locked(holder, tmp_path, monkeypatch):
+    monkeypatch.setattr("parley_relay.store.sqlite._BUSY_SECONDS", 0.05)
+    with pytest.raises(StartupError, match="Close the program that has locked it"):
+        await Store.open(str(tmp_path / "parley.db"))
 
 
 async def test_a_later_migration_keeps_the_data_and_an_older_relay_refuses_the_result(store, location, monkeypatch):

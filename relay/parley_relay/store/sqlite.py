@@ -6,6 +6,7 @@ import logging
 import os
 import shutil
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from typing import Final
@@ -94,14 +95,17 @@ class Sqlite:
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
             async with AsyncExitStack() as opened:
                 await opened.enter_async_context(writer)
-                await writer.executescript(_SETTINGS)
+                await _apply_settings(writer)
                 await opened.enter_async_context(reader)
                 opened.pop_all()
         except (OSError, sqlite3.Error) as error:
             why = error.strerror if isinstance(error, OSError) else error
-            raise StartupError(
-                f"PARLEY_DATABASE: cannot use {path} ({why}). Name a SQLite file in a folder that you can write to."
-            ) from error
+            remedy = (
+                "Close the program that has locked it."
+                if _kind(error) == sqlite3.SQLITE_BUSY
+                else "Name a SQLite file in a folder that you can write to."
+            )
+            raise StartupError(f"PARLEY_DATABASE: cannot use {path} ({why}). {remedy}") from error
         return cls(path, reader, writer)
 
     async def read(self, sql: str, *values: Value) -> Sequence[Row]:
@@ -143,6 +147,19 @@ class Sqlite:
         await self._writer.close()
 
 
+async def _apply_settings(connection: _Connection) -> None:
+    """Waits for another process's lock itself, as SQLite does not when it switches a new file to WAL."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            await connection.executescript(_SETTINGS)
+            return
+        except sqlite3.Error as error:
+            if _kind(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                raise
+        await asyncio.sleep(0.01)
+
+
 def _read(connection: sqlite3.Connection, batch: list[_Transaction]) -> list[_Outcome]:
     outcomes: list[_Outcome] = []
     for transaction in batch:
@@ -178,5 +195,9 @@ def _rows_of(outcome: _Outcome) -> Sequence[Row]:
         return outcome
     why = getattr(outcome, "sqlite_errorname", type(outcome).__name__)
     log.error("database failed", extra={"why": why}, exc_info=None if isinstance(outcome, sqlite3.Error) else outcome)
-    kind = getattr(outcome, "sqlite_errorcode", 0) & 0xFF  # the low byte
-    raise StorageFailed(_DIAGNOSES.get(kind)) from outcome
+    raise StorageFailed(_DIAGNOSES.get(_kind(outcome))) from outcome
+
+
+def _kind(error: Exception) -> int:
+    """SQLite's code for the error, without the detail in its higher bytes."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
