@@ -84,7 +84,7 @@ async def mock_in_this_process():
 @asynccontextmanager
 async def relay_in_this_process(world, clock, **changes):
     """Becomes the world's relay."""
-    for name in ("read", "write", "transact"):
+    for name in ("query", "transact"):
         clock.stand_still_during(Sqlite, name)
     relay = world.new_relay(PARLEY_DATABASE=str(world.folder / "parley.db"), **changes)
     log = BufferingHandler(capacity=sys.maxsize)

@@ -140,7 +140,7 @@ async def _insert(database: Database, table: str, rows: Sequence[tuple[str, str]
     for start in range(0, len(rows), 400):
         values = [value for row in rows[start : start + 400] for value in row]
         slots = ", ".join(f"(${n}, ${n + 1})" for n in range(1, len(values), 2))
-        await database.write(f"INSERT INTO {table} VALUES {slots}", *values)
+        await database.query(f"INSERT INTO {table} VALUES {slots}", *values)
 
 
 def _signed_press(card: Message, button: str, owner: Credentials) -> tuple[bytes, dict[str, str]]:

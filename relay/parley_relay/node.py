@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Final
 
 from nacl.signing import VerifyKey
 
@@ -35,22 +34,15 @@ from parley_relay.people.membership import Membership
 from parley_relay.services import Services
 from parley_relay.settings import Settings
 from parley_relay.store import Store, connect, is_postgres
-from parley_relay.store.database import DatabaseClaim
 
 log = logging.getLogger(__name__)
-
-_LAPSED_NODE_SECONDS: Final = 3_600
-_CLOSING_KEPT_SECONDS: Final = 3_600
 
 
 class Relay:
     """One running node: builds its parts, starts and stops them, and schedules its periodic jobs."""
 
-    def __init__(
-        self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str, claim: DatabaseClaim
-    ) -> None:
+    def __init__(self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str) -> None:
         self.services = services
-        self.claim = claim
         self.readiness = Readiness(services)
         self.verify_key = VerifyKey(bytes.fromhex(public_key))
         self.lease = Lease(services.store.nodes, services.timing.lease, alone=not services.settings.redis_url)
@@ -113,11 +105,8 @@ class Relay:
         store, every, pause = self.services.store, self.services.background.every, 2 * self.services.timing.grace
         every(pause, self.membership.admit_app_owners)
         every(pause, self.invites.sweep)
-        every(pause, lambda: store.accounts.sweep(time.time()))
         every(pause, lambda: store.people.sweep(time.time()))
-        every(pause, lambda: store.asks.sweep(time.time()))
-        every(pause, lambda: store.closings.sweep(time.time() - _CLOSING_KEPT_SECONDS))
-        every(pause, lambda: store.nodes.sweep(time.time() - _LAPSED_NODE_SECONDS))
+        every(pause, lambda: store.sweep(time.time()))
 
     def _warn_of_new_database(self) -> None:
         location = self.services.settings.database
@@ -139,8 +128,7 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         store = Store(await connect(settings.database))
         stack.push_async_callback(store.close)
         # The claim comes before the upgrade, which must not change the tables under a relay that is running.
-        claiming = store.database.claim(alone=not settings.redis_url, expiry=settings.timing.grace)
-        claim = await stack.enter_async_context(claiming)
+        await store.database.claim(alone=not settings.redis_url, expiry=settings.timing.grace)
         await store.upgrade()
         bus = await _open_bus(settings)
         stack.push_async_callback(bus.close)
@@ -148,7 +136,7 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         background = Background()
         messenger = Messenger(rest, store.accounts, settings.timing, background)
         services = Services(settings, store, bus, messenger, background, Steadiness(bus, settings.timing))
-        relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key, claim)
+        relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key)
         stack.push_async_callback(relay.stop)
         await relay.start()
         yield relay

@@ -59,7 +59,7 @@ class _Server(uvicorn.Server):
 
     async def serve_while_claimed(self, listener: socket.socket) -> None:
         """Raises StartupError if it stopped because another relay had taken the database."""
-        keeping = asyncio.create_task(self._relay.claim.keep())
+        keeping = asyncio.create_task(self._relay.services.store.database.keep_claim())
         keeping.add_done_callback(lambda _: setattr(self, "should_exit", True))
         await self.serve([listener])
         if not keeping.cancel():

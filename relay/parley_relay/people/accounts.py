@@ -40,7 +40,7 @@ class Accounts:
             codes.digest(codes.as_issued(request.code)),
             api.challenge_for(request.verifier),
         )
-        if (person := await self._store.spend_code(code_hash, challenge, time.time())) is None:
+        if (person := await self._services.store.logins.spend_code(code_hash, challenge, time.time())) is None:
             raise Refusal(
                 "bad_code",
                 f"That code is mistyped, used, over {limits.LOGIN_LIFETIME // 60} minutes old, "

@@ -5,7 +5,7 @@ import unicodedata
 
 from parley_relay.asks.registry import Registry
 from parley_relay.base.errors import NotAContact, Refusal
-from parley_relay.people.invites import withdraw_requests
+from parley_relay.people.invites import blank_withdrawn
 from parley_relay.rooms import is_online
 from parley_relay.services import Services
 from parley_relay.store import Store
@@ -48,7 +48,7 @@ async def list_contacts(services: Services, account: Account) -> api.ContactList
 
 async def remove(services: Services, registry: Registry, account: Account, name: str) -> api.Removed:
     contact = await resolve(services.store, account, name)
-    await withdraw_requests(services, account.id, contact.id)  # or an old Connect card would undo this
     await services.store.contacts.sever(account.id, contact.id)
     await registry.sever(await services.store.asks.open_between(account.id, contact.id))
+    await blank_withdrawn(services)
     return api.Removed(contact.id, contact.username)

@@ -144,13 +144,8 @@ class Invites:
         )
 
 
-async def withdraw_requests(services: Services, one: str, other: str) -> None:
-    """Closes the requests to connect between two people."""
-    _blank(services, await services.store.invites.withdraw(one, other), wording.INVITE_WITHDRAWN)
-
-
 async def blank_withdrawn(services: Services) -> None:
-    """Closes the requests to connect to or from accounts that are gone."""
+    """Closes the requests to connect whose people have parted, or are gone."""
     _blank(services, await services.store.invites.take_withdrawn(), wording.INVITE_WITHDRAWN)
 
 

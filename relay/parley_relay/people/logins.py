@@ -48,7 +48,6 @@ class Logins:
 
     def __init__(self, services: Services, oauth: OAuth) -> None:
         self._store = services.store.logins
-        self._accounts = services.store.accounts
         self._people = services.store.people
         self._oauth = oauth
         self._logins = Rate(services.settings.logins_per_minute, "logins from one address", "minute")
@@ -87,7 +86,7 @@ class Logins:
         # If the CLI is listening, even a banned person gets a code. Exchanging it fails with a message that
         # every version of the CLI can show.
         if login.port is None and (known := await self._people.get(person.id)) and known.banned:
-            await self._accounts.spend_code(codes.digest(code), login.challenge, now)
+            await self._store.spend_code(codes.digest(code), login.challenge, now)
             return SignIn(None, error=NoCode.BANNED)
         return SignIn(login.port, code)
 

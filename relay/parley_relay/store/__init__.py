@@ -1,13 +1,15 @@
 """Everything that the relay keeps. No table has a column for anything that was said."""
 
 import secrets
+from contextlib import suppress
+from typing import Final
 
 from parley_relay.base.errors import StartupError, StorageFailed
 from parley_relay.store.accounts import AccountStore
 from parley_relay.store.asks import AskStore
 from parley_relay.store.closings import ClosingStore
 from parley_relay.store.contacts import ContactStore
-from parley_relay.store.database import Database
+from parley_relay.store.database import DISK_FULL, Database
 from parley_relay.store.invites import InviteStore
 from parley_relay.store.issuer import Issuer
 from parley_relay.store.logins import LoginStore
@@ -16,6 +18,15 @@ from parley_relay.store.people import PeopleStore
 from parley_relay.store.restores import RestoreStore
 from parley_relay.store.schema import migrate
 from parley_relay.store.sqlite import Sqlite
+
+# The rows that nobody needs by the time $1. Invites and guests take more than deleting, so have their own sweeps.
+_EXPIRED: Final = (
+    "logins WHERE expires_at <= $1",
+    "guesses WHERE expires_at <= $1",
+    "asks WHERE node IS NULL AND deadline + 600 < $1",  # by when no CLI is still waiting to hear how it ended
+    "closings WHERE closed_at + 3600 < $1",
+    "nodes WHERE expires_at + 3600 < $1",
+)
 
 
 def is_postgres(location: str) -> bool:
@@ -59,13 +70,19 @@ class Store:
 
     async def check_writable(self) -> None:
         """Raises StorageFailed unless a commit succeeds. It leaves nothing behind."""
-        self.database.check_space()
+        if self.database.is_full():
+            raise StorageFailed(DISK_FULL)
         passing = secrets.token_hex(8)
         await self.database.transact(
             ("SELECT 1 FROM migrations",),
             ("INSERT INTO nodes (id, expires_at) VALUES ($1, 0)", passing),
             ("DELETE FROM nodes WHERE id = $1", passing),
         )
+
+    async def sweep(self, now: float) -> None:
+        for rows in _EXPIRED:
+            with suppress(StorageFailed):  # it has been logged, and must not hold up the other tables
+                await self.database.query(f"DELETE FROM {rows}", now)
 
     async def close(self) -> None:
         await self.database.close()

@@ -7,11 +7,9 @@ import msgspec
 from parley_relay.store.ask_row import AskRow
 from parley_relay.store.closings import Closing, was_noted_sql
 from parley_relay.store.contacts import may_ask_sql
-from parley_relay.store.database import Database, Row, Value
+from parley_relay.store.database import Row, Tables, Value
 from parley_shared.outcomes import Cause
 
-# Long enough past its deadline that no CLI is still waiting to hear how it ended.
-_KEEP_SECONDS: Final = 600
 _COLUMNS: Final = ", ".join(AskRow.__struct_fields__)
 _STILL_MINE: Final = "key = $1 AND attempt = $2"
 _SET_CARDS: Final = "channel = $3, cards = $4, next_card = $5"
@@ -28,11 +26,8 @@ def _cards_of(row: AskRow) -> tuple[Value, ...]:
     return row.key, row.attempt, row.channel, msgspec.json.encode(row.cards).decode(), row.next_card
 
 
-class AskStore:
+class AskStore(Tables):
     """Reads and writes the `asks` table."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     async def get(self, key: str) -> AskRow | None:
         return next(iter(await self._select("key = $1", key)), None)
@@ -51,12 +46,12 @@ class AskStore:
 
     async def held_outside(self, nodes: frozenset[str]) -> dict[str, int]:
         """The key and attempt of each ask that is held by a node other than `nodes`."""
-        rows = await self._db.read("SELECT key, attempt, node FROM asks WHERE node IS NOT NULL")
+        rows = await self._db.query("SELECT key, attempt, node FROM asks WHERE node IS NOT NULL")
         return {key: attempt for key, attempt, node in rows if node not in nodes}
 
     async def create(self, row: AskRow) -> bool:
         """False if there is such an ask already."""
-        rows = await self._db.write(
+        rows = await self._db.query(
             """INSERT INTO asks
                (key, asker, recipient, began_at, deadline, node, next_card, stage, question_digest, attempt)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1) ON CONFLICT DO NOTHING RETURNING 1""",
@@ -71,13 +66,13 @@ class AskStore:
                   WHERE key = $1 AND attempt = (SELECT attempt FROM asks WHERE key = $1) AND NOT EXISTS (
                       SELECT 1 FROM nodes WHERE id = asks.node AND id != $2 AND expires_at >= $3
                   ) RETURNING {_COLUMNS}"""
-        rows = await self._db.write(sql, key, node, lapsed_before)
+        rows = await self._db.query(sql, key, node, lapsed_before)
         return _parse(rows[0]) if rows else None
 
     async def record_messages(self, row: AskRow) -> bool:
         """Stores the cards alone. False if the ask is no longer ours."""
         sql = f"UPDATE asks SET {_SET_CARDS} WHERE {_STILL_MINE} RETURNING 1"
-        return bool(await self._db.write(sql, *_cards_of(row)))
+        return bool(await self._db.query(sql, *_cards_of(row)))
 
     async def commit(self, row: AskRow, *, closing: Closing | None, passes_gate: bool) -> bool:
         """Stores the row, together with the press that brought it about, if one did.
@@ -107,13 +102,10 @@ class AskStore:
                       question_digest = '', draft_digest = ''
                   WHERE {_STILL_MINE} AND EXISTS (SELECT 1 FROM accounts WHERE id = asker)
                       AND EXISTS (SELECT 1 FROM accounts WHERE id = recipient) RETURNING 1"""
-        return bool(await self._db.write(sql, row.key, row.attempt, ending.value))
+        return bool(await self._db.query(sql, row.key, row.attempt, ending.value))
 
     async def delete(self, row: AskRow) -> None:
-        await self._db.write(f"DELETE FROM asks WHERE {_STILL_MINE}", row.key, row.attempt)
-
-    async def sweep(self, now: float) -> None:
-        await self._db.write("DELETE FROM asks WHERE node IS NULL AND deadline < $1", now - _KEEP_SECONDS)
+        await self._db.query(f"DELETE FROM asks WHERE {_STILL_MINE}", row.key, row.attempt)
 
     async def _select(self, condition: str, *values: Value) -> list[AskRow]:
-        return [_parse(row) for row in await self._db.read(f"SELECT {_COLUMNS} FROM asks WHERE {condition}", *values)]
+        return [_parse(row) for row in await self._db.query(f"SELECT {_COLUMNS} FROM asks WHERE {condition}", *values)]

@@ -9,7 +9,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from parley_relay.store.database import Database, Statement
+from parley_relay.store.database import Statement, Tables
 
 _NOTE: Final = """INSERT INTO closings SELECT id, $2, CAST($3 AS DOUBLE PRECISION) FROM accounts WHERE id = $1
                   ON CONFLICT (account) DO UPDATE SET card = $2, closed_at = $3"""
@@ -36,19 +36,13 @@ def was_noted_sql(owner: str, card: str) -> str:
     return f"EXISTS (SELECT 1 FROM closings WHERE closings.account = {owner} AND closings.card = {card})"
 
 
-class ClosingStore:
+class ClosingStore(Tables):
     """Reads and writes the `closings` table, apart from the notes that share a commit with an ask or an invite."""
 
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
     async def note(self, closing: Closing) -> None:
-        await self._db.write(*closing.note(passes_gate=False))
+        await self._db.query(*closing.note(passes_gate=False))
 
     async def came_too_soon(self, closing: Closing) -> bool:
         """After a refused write: whether another card's closing stood in its way."""
         sql = "SELECT 1 FROM closings WHERE account = $1 AND card != $2 AND closed_at > $3"
-        return bool(await self._db.read(sql, closing.owner, closing.card, closing.quiet_since))
-
-    async def sweep(self, before: float) -> None:
-        await self._db.write("DELETE FROM closings WHERE closed_at < $1", before)
+        return bool(await self._db.query(sql, closing.owner, closing.card, closing.quiet_since))

@@ -1,10 +1,10 @@
 """Who may reach whom. Each connection is two rows, one for each direction."""
 
-from parley_relay.store.accounts import Account
-from parley_relay.store.database import Database
+from parley_relay.store.accounts import SELECT_ACCOUNTS, Account
+from parley_relay.store.database import Tables
+from parley_relay.store.invites import withdrawing
 
-_CONTACTS_OF = """SELECT id, username, avatar, dm_channel
-                  FROM contacts JOIN accounts ON id = contact WHERE account = $1"""
+_CONTACTS_OF = f"{SELECT_ACCOUNTS} JOIN contacts ON id = contact WHERE account = $1"
 
 
 def may_ask_sql(asker: str, recipient: str) -> str:
@@ -13,26 +13,27 @@ def may_ask_sql(asker: str, recipient: str) -> str:
                 OR EXISTS (SELECT 1 FROM accounts WHERE id = {asker} AND id = {recipient}))"""
 
 
-class ContactStore:
+class ContactStore(Tables):
     """Looks up and removes contacts. `InviteStore.settle` adds them."""
 
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
     async def of(self, account_id: str) -> list[Account]:
-        rows = await self._db.read(f"{_CONTACTS_OF} ORDER BY username", account_id)
+        rows = await self._db.query(f"{_CONTACTS_OF} ORDER BY username", account_id)
         return [Account(*row) for row in rows]
 
     async def named(self, account_id: str, lowercase_name: str) -> list[Account]:
         """More than one when a username has changed hands and its old holder has not been seen since."""
-        rows = await self._db.read(f"{_CONTACTS_OF} AND lower(username) = $2", account_id, lowercase_name)
+        rows = await self._db.query(f"{_CONTACTS_OF} AND lower(username) = $2", account_id, lowercase_name)
         return [Account(*row) for row in rows]
 
     async def connected(self, one: str, other: str) -> bool:
-        return bool(await self._db.read("SELECT 1 FROM contacts WHERE account = $1 AND contact = $2", one, other))
+        return bool(await self._db.query("SELECT 1 FROM contacts WHERE account = $1 AND contact = $2", one, other))
 
     async def may_ask(self, asker: str, recipient: str) -> bool:
-        return bool(await self._db.read(f"SELECT 1 WHERE {may_ask_sql('$1', '$2')}", asker, recipient))
+        return bool(await self._db.query(f"SELECT 1 WHERE {may_ask_sql('$1', '$2')}", asker, recipient))
 
     async def sever(self, one: str, other: str) -> None:
-        await self._db.write("DELETE FROM contacts WHERE account IN ($1, $2) AND contact IN ($1, $2)", one, other)
+        """Withdraws their requests to connect too, or an old Connect card would undo this."""
+        await self._db.transact(
+            *withdrawing("inviter IN ($1, $2) AND redeemer IN ($1, $2)", one, other),
+            ("DELETE FROM contacts WHERE account IN ($1, $2) AND contact IN ($1, $2)", one, other),
+        )

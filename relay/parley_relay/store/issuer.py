@@ -9,26 +9,23 @@ import re
 import secrets
 from typing import Final
 
-from parley_relay.store.database import Database
+from parley_relay.store.database import Tables
 
 _PREFIX: Final = "parley_"
 _MARK_LENGTH: Final = 6  # of 43 characters, which leaves 220 secret bits
 _TOKEN: Final = re.compile(rf"{_PREFIX}[A-Za-z0-9_-]{{43}}")
 
 
-class Issuer:
+class Issuer(Tables):
     """Makes login tokens. Each carries this database's random mark, so tokens from another can be recognised.
 
     The mark is chosen at the first login, so that a database that nobody has used stays empty.
     """
 
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
     async def new_token(self) -> str:
         random = secrets.token_urlsafe(32)
         while (mark := await self._mark()) is None:
-            await self._db.write("INSERT INTO issuer VALUES (1, $1) ON CONFLICT DO NOTHING", random[:_MARK_LENGTH])
+            await self._db.query("INSERT INTO issuer VALUES (1, $1) ON CONFLICT DO NOTHING", random[:_MARK_LENGTH])
         return _PREFIX + mark + random[len(mark) :]
 
     async def is_from_elsewhere(self, token: str) -> bool:
@@ -42,5 +39,4 @@ class Issuer:
         return await self._mark() is None
 
     async def _mark(self) -> str | None:
-        rows = await self._db.read("SELECT mark FROM issuer")
-        return rows[0][0] if rows else None
+        return await self._db.first(str, "SELECT mark FROM issuer")

@@ -5,7 +5,7 @@ from typing import Final
 from msgspec import Struct
 
 from parley_relay.store.accounts import ANNOUNCE, TAKE_TURNS, erasing
-from parley_relay.store.database import Database
+from parley_relay.store.database import Tables
 
 _EVERYONE: Final = """
     SELECT id, username, NOT EXISTS (SELECT 1 FROM guests WHERE account = id) AS member, FALSE AS banned FROM accounts
@@ -22,11 +22,8 @@ class Standing(Struct, frozen=True):
     banned: bool
 
 
-class PeopleStore:
+class PeopleStore(Tables):
     """Stores who is a guest, who has been admitted and who is banned."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     async def everyone(self) -> list[Standing]:
         return await self._select("ORDER BY username NULLS LAST, id")
@@ -38,15 +35,14 @@ class PeopleStore:
         return await self._select("WHERE lower(username) = $1 ORDER BY id", lowercase_name)
 
     async def is_guest(self, account_id: str) -> bool:
-        return bool(await self._db.read("SELECT 1 FROM guests WHERE account = $1", account_id))
+        return bool(await self._db.query("SELECT 1 FROM guests WHERE account = $1", account_id))
 
     async def guests(self) -> set[str]:
-        return {account_id for (account_id,) in await self._db.read("SELECT account FROM guests")}
+        return set(await self._db.column("SELECT account FROM guests"))
 
     async def keep_guest_until(self, account_id: str, until: float) -> None:
-        await self._db.write(
-            "UPDATE guests SET expires_at = $2 WHERE account = $1 AND expires_at < $2", account_id, until
-        )
+        sql = "UPDATE guests SET expires_at = $2 WHERE account = $1 AND expires_at < $2"
+        await self._db.query(sql, account_id, until)
 
     async def admit(self, person_id: str) -> None:
         """For someone without an account, it is remembered until they log in. It does not lift a ban."""
@@ -58,7 +54,7 @@ class PeopleStore:
 
     async def admit_every_guest(self) -> None:
         if await self.guests():
-            await self._db.write("DELETE FROM guests")
+            await self._db.query("DELETE FROM guests")
 
     async def ban(self, person_id: str) -> None:
         await self._db.transact(
@@ -68,14 +64,14 @@ class PeopleStore:
         )
 
     async def unban(self, person_id: str) -> None:
-        await self._db.write("DELETE FROM bans WHERE id = $1", person_id)
+        await self._db.query("DELETE FROM bans WHERE id = $1", person_id)
 
     async def sweep(self, now: float) -> None:
         """Forgets the guests whose time is up."""
         overdue = "SELECT account FROM guests WHERE expires_at <= $1"
-        if await self._db.read(overdue, now):
+        if await self._db.query(overdue, now):
             await self._db.transact(ANNOUNCE, (f"DELETE FROM accounts WHERE id IN ({overdue})", now))
 
     async def _select(self, clause: str, *values: str) -> list[Standing]:
-        rows = await self._db.read(f"SELECT * FROM ({_EVERYONE}) AS everyone {clause}", *values)
+        rows = await self._db.query(f"SELECT * FROM ({_EVERYONE}) AS everyone {clause}", *values)
         return [Standing(person_id, name, bool(member), bool(banned)) for person_id, name, member, banned in rows]

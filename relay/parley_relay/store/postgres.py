@@ -10,7 +10,7 @@ from typing import Any, Final, TypeAlias, cast
 import asyncpg
 
 from parley_relay.base.errors import StartupError, StorageFailed
-from parley_relay.store.database import DISK_FULL, READ_ONLY, Row, Statement, Value
+from parley_relay.store.database import DISK_FULL, READ_ONLY, Database, Row, Statement, Value
 from parley_relay.store.postgres_claim import FAILURES, AdvisoryClaim
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def for_asyncpg(url: str) -> str:
     return f"{address}?{'&'.join(kept)}" if kept else address
 
 
-class Postgres:
+class Postgres(Database):
     """A pool of connections, each statement with a time limit."""
 
     def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
@@ -68,11 +68,9 @@ class Postgres:
             ) from error
         return cls(pool)
 
-    async def read(self, sql: str, *values: Value) -> Sequence[Row]:
+    async def query(self, sql: str, *values: Value) -> Sequence[Row]:
         async with self._connection(STATEMENT_SECONDS) as connection:
             return cast(Sequence[Row], await connection.fetch(sql, *values))
-
-    write = read
 
     async def transact(self, *statements: Statement) -> Sequence[Row]:
         async with self._transaction(STATEMENT_SECONDS) as connection:
@@ -83,10 +81,7 @@ class Postgres:
     async def identity(self) -> str:
         """A restore makes the tables anew, perhaps on a new server."""
         sql = "SELECT system_identifier || '.' || 'origin'::regclass::oid FROM pg_control_system()"
-        return str((await self.read(sql))[0][0])
-
-    def check_space(self) -> None:
-        """The server's disk cannot be seen from here."""
+        return str(await self.first(str, sql))
 
     @asynccontextmanager
     async def schema_lock(self) -> AsyncIterator[None]:
@@ -95,9 +90,17 @@ class Postgres:
             await connection.execute("SELECT pg_advisory_xact_lock(hashtext('parley schema'))")
             yield
 
-    def claim(self, *, alone: bool, expiry: float) -> AdvisoryClaim:
+    async def claim(self, *, alone: bool, expiry: float) -> None:
         """Keeps one of the pool's connections."""
-        return AdvisoryClaim(self._pool, alone=alone, expiry=expiry, timeout=STATEMENT_SECONDS)
+        self._claim = AdvisoryClaim(self._pool, alone=alone, expiry=expiry, timeout=STATEMENT_SECONDS)
+        try:
+            await self._claim.take()
+        except FAILURES as error:
+            why = str(error) or "no answer"
+            raise StartupError(f"PARLEY_DATABASE: cannot lock it ({why}). Check the server.") from error
+
+    async def keep_claim(self) -> None:
+        await self._claim.keep()
 
     async def close(self) -> None:
         self._pool.terminate()

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
-from typing import Any, Final, Self
+from typing import Any, Final
 
 import asyncpg
 
@@ -26,18 +26,6 @@ class AdvisoryClaim:
         self._holder: asyncpg.pool.PoolConnectionProxy[Any] | None = None
         self._backend = 0  # the server's process that last held the lock for us
 
-    async def __aenter__(self) -> Self:
-        try:
-            await self._take()
-        except FAILURES as error:
-            raise StartupError(
-                f"PARLEY_DATABASE: cannot lock it ({error or 'no answer'}). Check the server."
-            ) from error
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        self._release()
-
     async def keep(self) -> None:
         """Shows the server that we are alive, and takes the lock again after the connection has broken."""
         while True:
@@ -46,13 +34,13 @@ class AdvisoryClaim:
                 if self._holder:
                     await self._holder.execute("SELECT 1", timeout=self._timeout)
                 elif not await self._still_held_for_us():
-                    await self._take()
+                    await self.take()
             except FAILURES:
                 if self._holder:
                     log.warning("lost the lock on the database; taking it again")
                 self._release()
 
-    async def _take(self) -> None:
+    async def take(self) -> None:
         self._holder = await self._pool.acquire(timeout=self._timeout)
         try:
             # The short wait is for a relay that was killed a moment ago, whose connection the server has yet to close.

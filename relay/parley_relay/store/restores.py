@@ -2,21 +2,18 @@
 
 from typing import Final
 
-from parley_relay.store.database import Database
+from parley_relay.store.database import Tables
 
 _ORIGIN: Final = "SELECT identity, restored_at FROM origin"
 
 
-class RestoreStore:
+class RestoreStore(Tables):
     """Keeps the database's own `identity` in the `origin` table. A backup carries the row, but not the identity."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     async def drop_stale_rows(self, now: float) -> float | None:
         """After a restore, drops each row that could rewrite a card. Gives the restore's time, until `tidied`."""
         identity = await self._db.identity()
-        rows = await self._db.read(_ORIGIN)
+        rows = await self._db.query(_ORIGIN)
         if not rows or rows[0][0] != identity:
             restored = "EXISTS (SELECT 1 FROM origin WHERE identity != $1)"
             rows = await self._db.transact(
@@ -34,8 +31,8 @@ class RestoreStore:
 
     async def dm_channels(self) -> dict[str, str]:
         """By account."""
-        rows = await self._db.read("SELECT id, dm_channel FROM accounts WHERE dm_channel IS NOT NULL")
+        rows = await self._db.query("SELECT id, dm_channel FROM accounts WHERE dm_channel IS NOT NULL")
         return {row[0]: row[1] for row in rows}
 
     async def tidied(self) -> None:
-        await self._db.write("UPDATE origin SET restored_at = NULL")
+        await self._db.query("UPDATE origin SET restored_at = NULL")

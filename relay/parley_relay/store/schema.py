@@ -123,18 +123,14 @@ MIGRATIONS: Final = [
 
 async def migrate(database: Database) -> None:
     async with database.schema_lock():
-        await database.write("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
-        while (applied := await _count_applied(database)) < len(MIGRATIONS):
+        await database.query("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+        count_applied = "SELECT count(*) FROM migrations"
+        while (applied := await database.number(count_applied)) < len(MIGRATIONS):
             statements = [(sql,) for sql in MIGRATIONS[applied].split(";")]
             try:
                 await database.transact(("INSERT INTO migrations VALUES ($1)", applied + 1), *statements)
             except StorageFailed:
-                if await _count_applied(database) == applied:  # otherwise another process has just done it
+                if await database.number(count_applied) == applied:  # otherwise another process has just done it
                     raise
     if applied > len(MIGRATIONS):
         raise StartupError("PARLEY_DATABASE was written by a newer Parley. Upgrade, or restore a backup.")
-
-
-async def _count_applied(database: Database) -> int:
-    ((count,),) = await database.read("SELECT count(*) FROM migrations")
-    return int(count)

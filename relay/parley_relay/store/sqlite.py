@@ -7,15 +7,15 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Final
 
 import aiosqlite
 
 from parley_relay.base.errors import StartupError, StorageFailed
-from parley_relay.store.database import DISK_FULL, READ_ONLY, DatabaseClaim, Row, Statement, Value
+from parley_relay.store.database import DISK_FULL, READ_ONLY, Database, Row, Statement, Value
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +31,7 @@ _DIAGNOSES: Final = {
 }
 
 
-class _FileClaim:
-    """A lock on a file, which cannot be lost."""
-
-    async def keep(self) -> None:
-        await asyncio.Event().wait()
-
-
-class Sqlite:
+class Sqlite(Database):
     """Two aiosqlite connections, each with its own thread, so that a read never waits behind a commit."""
 
     def __init__(self, path: str, reader: aiosqlite.Connection, writer: aiosqlite.Connection) -> None:
@@ -47,6 +40,7 @@ class Sqlite:
         self._writer = writer
         self._turn_to_write = asyncio.Lock()
         self._last_lock_out: Exception | None = None
+        self._claimed = ExitStack()
 
     @classmethod
     async def open(cls, path: str) -> "Sqlite":
@@ -69,12 +63,11 @@ class Sqlite:
             raise StartupError(f"PARLEY_DATABASE: cannot use {path} ({why}). {remedy}") from error
         return cls(path, reader, writer)
 
-    async def read(self, sql: str, *values: Value) -> Sequence[Row]:
+    async def query(self, sql: str, *values: Value) -> Sequence[Row]:
+        if not sql.startswith("SELECT"):
+            return await self.transact((sql, *values))
         with _reporting_failure():
             return await _execute(self._reader, sql, *values)
-
-    async def write(self, sql: str, *values: Value) -> Sequence[Row]:
-        return await self.transact((sql, *values))
 
     async def transact(self, *statements: Statement) -> Sequence[Row]:
         """It is carried out even if its caller stops waiting, so no transaction is ever left open."""
@@ -102,41 +95,34 @@ class Sqlite:
 
     async def identity(self) -> str:
         """`parley-relay backup` changes this number in its copy."""
-        return str((await self.read("PRAGMA user_version"))[0][0])
+        return str(await self.number("SELECT user_version FROM pragma_user_version"))
 
-    def check_space(self) -> None:
+    def is_full(self) -> bool:
         """Commits go on reusing the log's pages on a full disk, and fail only when it must grow."""
         with suppress(OSError):
-            if shutil.disk_usage(self._path).free < _LEAST_FREE_BYTES:
-                raise StorageFailed(DISK_FULL)
+            return shutil.disk_usage(self._path).free < _LEAST_FREE_BYTES
+        return False
 
-    def schema_lock(self) -> nullcontext[None]:
-        """SQLite has one writer at a time."""
-        return nullcontext()
-
-    @asynccontextmanager
-    async def claim(self, *, alone: bool, expiry: float) -> AsyncIterator[DatabaseClaim]:
+    async def claim(self, *, alone: bool, expiry: float) -> None:
         """Locks a file of its own, as a lock on the database would get in the way of SQLite's."""
         path = f"{self._path}-lock"
-        with ExitStack() as stack:
-            try:
-                lock = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-                stack.callback(os.close, lock)
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise StartupError(
-                    f"Another relay is already using {self._path}. "
-                    "Stop it first, or give this one its own PARLEY_DATABASE."
-                ) from None
-            except OSError as error:
-                raise StartupError(f"Cannot lock {path}: {error.strerror}. Check its permissions.") from error
-            yield _FileClaim()
+        try:
+            lock = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+            self._claimed.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StartupError(
+                f"Another relay is already using {self._path}. Stop it first, or give this one its own PARLEY_DATABASE."
+            ) from None
+        except OSError as error:
+            raise StartupError(f"Cannot lock {path}: {error.strerror}. Check its permissions.") from error
 
     async def close(self) -> None:
         """Writes that are queued are committed first."""
         await self._reader.close()
         async with self._turn_to_write:
             await self._writer.close()
+        self._claimed.close()
 
 
 async def _apply_settings(connection: aiosqlite.Connection) -> None:

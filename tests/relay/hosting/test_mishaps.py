@@ -237,9 +237,9 @@ async def test_a_write_that_raises_anything_fails_alone(database, unstorable):
     store = await Store.open(database)
     try:
         async with asyncio.timeout(PATIENCE):
-            writes = (store.database.write("INSERT INTO bans VALUES ($1)", who) for who in ("1", unstorable, "2"))
+            writes = (store.database.query("INSERT INTO bans VALUES ($1)", who) for who in ("1", unstorable, "2"))
             first, bad, last = await asyncio.gather(*writes, return_exceptions=True)
         assert (first, type(bad), last) == ([], StorageFailed, [])
-        assert len(await store.database.read("SELECT id FROM bans")) == 2
+        assert len(await store.database.query("SELECT id FROM bans")) == 2
     finally:
         await store.close()

@@ -4,7 +4,9 @@ import asyncio
 from urllib.parse import urlsplit
 
 import asyncpg
+import pytest
 
+from parley_relay.base.errors import StartupError
 from parley_relay.store import Store, connect
 from parley_relay.store.accounts import TAKE_TURNS
 from parley_relay.store.schema import MIGRATIONS
@@ -30,10 +32,22 @@ async def test_a_node_that_goes_silent_in_a_transaction_does_not_keep_its_locks(
     await asyncio.gather(stuck, other.close(), store.close(), return_exceptions=True)
 
 
+async def test_a_server_that_goes_silent_before_the_claim_is_named(postgres, monkeypatch):
+    url = await postgres.new_database()
+    port = urlsplit(url).port
+    async with Proxy([port]) as link:
+        database = await connect(url.replace(f":{port}", f":{link.port}"))
+        monkeypatch.setattr("parley_relay.store.postgres.STATEMENT_SECONDS", 0.1)
+        link.freeze()
+        with pytest.raises(StartupError, match=r"cannot lock it \(no answer\)"):
+            await database.claim(alone=True, expiry=PATIENCE)
+        await database.close()
+
+
 async def test_nodes_that_start_at_once_on_an_empty_database_take_turns_and_none_meets_an_error(postgres, caplog):
     url = await postgres.new_database()
     stores = [Store(await connect(url)) for _ in range(3)]
     await asyncio.gather(*(store.upgrade() for store in stores))
-    assert await stores[0].database.read("SELECT max(version) FROM migrations") == [(len(MIGRATIONS),)]
+    assert await stores[0].database.query("SELECT max(version) FROM migrations") == [(len(MIGRATIONS),)]
     await asyncio.gather(*(store.close() for store in stores))
     assert caplog.messages == []

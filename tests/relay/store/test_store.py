@@ -52,7 +52,7 @@ async def winners(calls):
 
 async def test_nodes_that_start_together_migrate_once(location):
     stores = await asyncio.gather(*(Store.open(location) for _ in range(4)))
-    versions = await stores[0].database.read("SELECT version FROM migrations")
+    versions = await stores[0].database.query("SELECT version FROM migrations")
     await asyncio.gather(*(store.close() for store in stores))
     assert len(versions) == len(schema.MIGRATIONS)
 
@@ -77,7 +77,7 @@ async def test_a_new_file_that_is_locked_for_a_moment_opens(holder, tmp_path, mo
     monkeypatch.setattr(aiosqlite.Connection, "executescript", execute_then_unlock)
     monkeypatch.setattr("parley_relay.store.sqlite._BUSY_SECONDS", 60)
     store = await Store.open(str(tmp_path / "parley.db"))
-    mode = await store.database.read("PRAGMA journal_mode")
+    mode = await store.database.query("PRAGMA journal_mode")
     await store.close()
     assert mode == [("wal",)]
 
@@ -115,17 +115,17 @@ async def test_logging_in_again_refreshes_the_name_and_keeps_the_rest(store):
 
 
 async def test_a_state_and_a_code_each_work_once_and_not_for_each_other(store):
-    accounts, logins = store.accounts, store.logins
+    logins = store.logins
     await logins.begin_login("state", "challenge", 5_000, NOW + 1)
     await logins.begin_login("spent", "challenge", None, NOW + 1)
     await logins.swap_state("spent", "code", ADA, NOW + 1)
-    assert await accounts.spend_code("state", "challenge", NOW) is None
+    assert await logins.spend_code("state", "challenge", NOW) is None
     assert await logins.spend_state("code", NOW) is None
-    assert await accounts.spend_code("code", "another", NOW) is None
+    assert await logins.spend_code("code", "another", NOW) is None
     assert await logins.spend_state("state", NOW + 1) is None
-    assert await accounts.spend_code("code", "challenge", NOW + 1) is None
+    assert await logins.spend_code("code", "challenge", NOW + 1) is None
     assert await winners(logins.spend_state("state", NOW) for _ in range(5)) == 1
-    assert await winners(accounts.spend_code("code", "challenge", NOW) for _ in range(5)) == 1
+    assert await winners(logins.spend_code("code", "challenge", NOW) for _ in range(5)) == 1
 
 
 async def test_only_a_later_click_by_the_same_person_replaces_a_code(store):
@@ -137,8 +137,8 @@ async def test_only_a_later_click_by_the_same_person_replaces_a_code(store):
     assert await logins.swap_code("challenge", "earlier", ADA, NOW + 4) is None
     assert await logins.swap_code("challenge", "bob's", BOB, NOW + 6) is None
     assert (await logins.swap_code("challenge", "second", ADA, NOW + 6)).port == 5_000
-    assert await store.accounts.spend_code("first", "challenge", NOW) is None
-    assert await store.accounts.spend_code("second", "challenge", NOW) == ADA
+    assert await store.logins.spend_code("first", "challenge", NOW) is None
+    assert await store.logins.spend_code("second", "challenge", NOW) == ADA
 
 
 async def test_contact_is_mutual_and_so_is_severing(store):
@@ -189,12 +189,15 @@ async def test_requests_are_withdrawn_from_either_side(store, one, other, found)
     await store.invites.create("hash", "id", CY.id, NOW + 900)
     await store.invites.claim("id", ADA.id, "card", NOW)
     await store.invites.record_card("id", "channel", "message")
-    assert await store.invites.withdraw(one.id, other and other.id) == [("channel", "message")] * found
+    await (store.contacts.sever(one.id, other.id) if other else store.accounts.delete(one.id))
+    assert await store.invites.take_withdrawn() == [("channel", "message")] * found
+    assert await store.invites.take_withdrawn() == []
+    assert (await store.invites.get("id", NOW) is None) == bool(found)
 
 
 async def test_one_bad_write_does_not_spoil_those_made_with_it(store):
     accounts = ["1", "2", "nobody", "3"]
-    writes = (store.database.write("INSERT INTO tokens VALUES ($1, $1) RETURNING hash", each) for each in accounts)
+    writes = (store.database.query("INSERT INTO tokens VALUES ($1, $1) RETURNING hash", each) for each in accounts)
     results = await asyncio.gather(*writes, return_exceptions=True)
     assert isinstance(results.pop(2), StorageFailed)
     assert [rows[0][0] for rows in results] == ["1", "2", "3"]
@@ -208,6 +211,15 @@ async def test_guesses_are_counted_for_an_hour_unless_forgiven(store):
     await invites.forgive_guess("b")
     assert await invites.record_guess("c", BOB.id, "here", NOW + 10) == (1, 2)
     assert await invites.record_guess("d", ADA.id, "here", NOW + 3_600) == (1, 2)
+
+
+async def test_a_table_that_cannot_be_swept_does_not_hold_up_the_others(store):
+    await store.invites.record_guess("a", ADA.id, "here", NOW)
+    await store.database.query("DROP TABLE logins")
+    await store.sweep(NOW + 3_599)
+    assert await store.database.column("SELECT id FROM guesses") == ["a"]
+    await store.sweep(NOW + 3_600)
+    assert await store.database.column("SELECT id FROM guesses") == []
 
 
 async def test_an_ask_is_taken_over_only_after_its_lease_and_by_one_node(store):
@@ -259,9 +271,9 @@ async def test_an_ending_is_final_and_a_gate_needs_contact(store):
     assert (await store.asks.open_between(BOB.id, ADA.id), len(await store.asks.held_for(BOB.id))) == ([], 1)
     assert await store.asks.shelve(ASK, Cause.TIMEOUT)
     assert await store.asks.held_for(BOB.id) == []
-    await store.asks.sweep(ASK.deadline + 1)
+    await store.sweep(ASK.deadline + 1)
     assert (await store.asks.get(ASK.key)).ending is Cause.DENIED
-    await store.asks.sweep(ASK.deadline + 3_600)
+    await store.sweep(ASK.deadline + 3_600)
     assert await store.asks.get(ASK.key) is None
 
 
@@ -279,8 +291,8 @@ async def test_of_presses_that_race_to_open_one_owners_gates_one_is_committed(st
     assert await store.closings.came_too_soon(press(BOB, waiting[0].key, NOW + 1.25))
     assert [await run(waiting[0], at) for at in (NOW - 60, NOW + 1.25, NOW + 1.5)] == [False, False, True]
     assert await run(waiting[0], NOW + 1.5), "a write whose reply was lost may be repeated"
-    await store.closings.sweep(NOW + 2)
-    assert not await store.database.read("SELECT 1 FROM closings")
+    await store.sweep(NOW + 3_602)
+    assert not await store.database.query("SELECT 1 FROM closings")
 
 
 async def test_deleting_an_account_leaves_no_trace_of_it(store):
@@ -292,7 +304,7 @@ async def test_deleting_an_account_leaves_no_trace_of_it(store):
     await store.asks.shelve(ASK, Cause.DENIED)
     await store.accounts.delete(ADA.id)
     for table in ("accounts", "tokens", "logins", "contacts", "invites", "asks", "closings"):
-        assert all(ADA.id not in tuple(row) for row in await store.database.read(f"SELECT * FROM {table}")), table
+        assert all(ADA.id not in tuple(row) for row in await store.database.query(f"SELECT * FROM {table}")), table
 
 
 async def test_a_node_judges_other_leases_only_after_renewing_its_own_steadily(store, monkeypatch):

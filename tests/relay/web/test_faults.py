@@ -30,7 +30,7 @@ from parley_relay.people.accounts import Accounts
 authenticate = Accounts.authenticate
 
 async def overtaken(self, token):
-    await self._services.store.database.write("UPDATE revocations SET total = total + 1")
+    await self._services.store.database.query("UPDATE revocations SET total = total + 1")
     await self._revocations.enforce()
     return await authenticate(self, token)
 
