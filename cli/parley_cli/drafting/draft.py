@@ -4,6 +4,7 @@ import logging
 import math
 import traceback
 from pathlib import Path
+from typing import Final
 
 from parley_cli import config, redaction
 from parley_cli.base.errors import Failure
@@ -14,6 +15,9 @@ from parley_shared import limits, wire
 from parley_shared.outcomes import DraftFailure, Obstacle
 
 log = logging.getLogger(__name__)
+
+_MASK: Final = "[question]"
+_DISTINCTIVE: Final = 8  # a shorter line of a question could be part of any word
 
 
 def accept(offer: wire.Offer) -> wire.Accepted:
@@ -36,7 +40,7 @@ async def draft(offer: wire.Offer, *, must_confine: bool) -> wire.Draft | wire.F
         no_sandbox = isinstance(failure, Unconfinable)
         return wire.Failed(offer.ask, DraftFailure.NOT_STARTED, no_sandbox, obstacles.of(failure))
     except handler.HandlerFailed as failed:
-        log.error("The handler %s", failed)
+        log.error("The handler %s", _for_log(failed, offer.question))
         return wire.Failed(offer.ask, failed.failure, obstacle=failed.obstacle)
     except Exception as error:  # or the friend would wait until the deadline
         log.error("Drafting failed with %s. Please report this.", without_text(error))
@@ -47,6 +51,18 @@ def without_text(error: Exception) -> str:
     """An error's type and place. Its message could quote a question, a draft or a secret."""
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}, at {Path(place.filename).name}:{place.lineno}"
+
+
+def _for_log(failed: handler.HandlerFailed, question: str) -> str:
+    """Lines after the first are the handler's output, and some agents echo their prompt among their errors."""
+    headline, *output = str(failed).split("\n")
+    if output and failed.failure is DraftFailure.TIMEOUT:
+        output = ["What it had printed may be part of a draft, so is not kept. Try `parley doctor`."]
+    text = "\n".join(_MASK if line.strip() and line.strip() in question else line for line in output)
+    for asked in sorted(map(str.strip, question.splitlines()), key=len, reverse=True):
+        if len(asked) >= _DISTINCTIVE:
+            text = text.replace(asked, _MASK)
+    return "\n".join([headline, *text.splitlines()])
 
 
 async def _draft(offer: wire.Offer, must_confine: bool) -> wire.Draft:

@@ -1,14 +1,16 @@
 """The rotating log. The service and any `parley listen` share it, so no writer keeps it open."""
 
 import fcntl
+import logging
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Final
 
-from parley_cli.base import home
+from parley_cli.base import home, terminal
 
 ROTATE_AT_BYTES: Final = 1_000_000
 _FOLLOW_SECONDS: Final = 0.2
@@ -20,6 +22,29 @@ def path() -> Path:
 
 def _older() -> Path:
     return home.folder() / "responder.log.1"
+
+
+def start_logging(*, service: bool) -> None:
+    logger = logging.getLogger("parley_cli")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_Writer("service" if service else "listen"))
+    logging.getLogger("websockets.client").disabled = True  # it logs frames, and tracebacks for lost links
+
+
+class _Writer(logging.Handler):
+    """Writes each record to the log, and that of a `parley listen` to its terminal too."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()
+        self._kind = kind
+
+    def emit(self, record: logging.LogRecord) -> None:
+        now, text = time.strftime("%Y-%m-%d %H:%M:%S"), terminal.inert(record.getMessage()).replace("\n", "\n    ")
+        with suppress(OSError):  # a full disk is no reason to stop answering
+            append(f"{now} [{self._kind}] {text}")
+        if self._kind == "listen":
+            with suppress(OSError):  # nor is a closed pipe
+                print(now, text, file=sys.stderr)
 
 
 def append(text: str) -> None:

@@ -13,7 +13,7 @@ from parley_cli.base.errors import Failure
 from parley_cli.config import Config
 from parley_cli.drafting import agent_program, confinement, draft
 from parley_cli.relay import credentials
-from parley_cli.responder import control, log_output, pause
+from parley_cli.responder import control, logfile, pause
 from parley_cli.responder.activity import Activity
 from parley_cli.responder.connection import Connection, Presence
 from parley_cli.responder.jobs import Jobs, Result
@@ -27,7 +27,7 @@ _PAUSE_SECONDS: Final = 15  # between looks at the clock, as a timer stands stil
 
 def run_in_foreground() -> int:
     """Gives the exit status."""
-    log_output.configure(service=False)
+    logfile.start_logging(service=False)
     try:
         asyncio.run(_respond(None))
     except Failure as failure:
@@ -38,7 +38,7 @@ def run_in_foreground() -> int:
 
 def run_as_service(describe: Callable[[Config], str]) -> int:
     """Returns 0 when a restart cannot help, because launchd restarts a job after every other exit status."""
-    log_output.configure(service=True)
+    logfile.start_logging(service=True)
     try:
         asyncio.run(_respond(describe))
     except Failure as failure:
@@ -85,7 +85,6 @@ async def _prepare(describe: Callable[[Config], str]) -> None:
 
 
 async def _draft(offer: wire.Offer, accepted: wire.Accepted) -> Result:
-    log_output.mask_question(offer.question)
     result = await draft.draft(offer, must_confine=accepted.confined)
     if isinstance(result, wire.Draft):
         Activity.DRAFT.mark()
