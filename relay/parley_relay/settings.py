@@ -5,7 +5,7 @@ import ipaddress
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Final
@@ -31,47 +31,6 @@ class Signup(StrEnum):
 
     OPEN = "open"
     INVITE = "invite"
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The relay's validated settings. `VARIABLES` maps each environment variable to its field."""
-
-    public_url: str
-    bot_token: str = field(repr=False)
-    client_secret: str = field(repr=False)
-    application_id: str | None = None
-    public_key: str | None = None
-    discord_base_url: str = "https://discord.com"
-    install: Install = Install.USER
-    install_source: str | None = None
-    database: str = field(default="parley.db", repr=False)
-    redis_url: str | None = field(default=None, repr=False)
-    cluster_key: str | None = field(default=None, repr=False)
-    trusted_proxies: tuple[str, ...] = ()
-    metrics_port: int | None = None
-    metrics_host: str = "127.0.0.1"
-    asks_per_minute: int = limits.ASKS_PER_MINUTE
-    logins_per_minute: int = limits.LOGINS_PER_MINUTE
-    wrong_codes_per_account: int = limits.WRONG_CODES_PER_ACCOUNT
-    wrong_codes_per_address: int = limits.WRONG_CODES_PER_ADDRESS
-    discord_requests_per_second: int = limits.DISCORD_REQUESTS_PER_SECOND
-    timing: Timing = field(default_factory=Timing)
-    signup: Signup = Signup.OPEN
-    joins_per_hour: int = limits.JOINS_PER_HOUR
-
-    @property
-    def callback_url(self) -> str:
-        return f"{self.public_url}/oauth/callback"
-
-    @property
-    def interactions_url(self) -> str:
-        return f"{self.public_url}/discord/interactions"
-
-    @property
-    def client_version(self) -> str | None:
-        """Of the client that this relay serves, if it serves one."""
-        return None if self.install_source else __version__
 
 
 def _matching(pattern: str, expected: str) -> Callable[[str], str]:
@@ -122,42 +81,65 @@ _HOST: Final = _matching(
     r"(?a)[\w-]{1,63}(\.[\w-]{1,63})*|[\dA-Fa-f]*(:[\dA-Fa-f]*){2,7}", "an IP address or a host name"
 )
 _SOURCE: Final = _matching(r"[^\x00-\x1f`\udc80-\udcff]+", "a git URL, a wheel's URL or a path")
-_RATE: Final = _number(1_000_000_000)
+_PUBLIC_KEY: Final = _matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits")
+_REDIS_URL: Final = _matching(r"(rediss?|unix)://.+", "a redis://, rediss:// or unix:// URL")
+_CLUSTER_KEY: Final = _matching(r".{16,}", "a random secret of 16 characters or more")
 
-# variable -> (field, parser). A parser's ValueError says what is wrong and never repeats a secret.
-VARIABLES: Final[dict[str, tuple[str, Callable[[str], Any]]]] = {
-    "PARLEY_PUBLIC_URL": ("public_url", addresses.canonical),
-    "DISCORD_BOT_TOKEN": ("bot_token", _bot_token),
-    "DISCORD_CLIENT_SECRET": ("client_secret", _SECRET),
-    "DISCORD_APPLICATION_ID": ("application_id", _matching(r"[0-9]{1,20}", "a number")),
-    "DISCORD_PUBLIC_KEY": ("public_key", _matching(r"[0-9a-fA-F]{64}", "64 hexadecimal digits")),
-    "DISCORD_BASE_URL": ("discord_base_url", addresses.canonical),
-    "PARLEY_DISCORD_INSTALL": ("install", _one_of(Install)),
-    "PARLEY_SIGNUP": ("signup", _one_of(Signup)),
-    "PARLEY_INSTALL_SOURCE": ("install_source", _SOURCE),
-    "PARLEY_DATABASE": ("database", _database),
-    "PARLEY_REDIS_URL": ("redis_url", _matching(r"(rediss?|unix)://.+", "a redis://, rediss:// or unix:// URL")),
-    "PARLEY_CLUSTER_KEY": ("cluster_key", _matching(r".{16,}", "a random secret of 16 characters or more")),
-    "PARLEY_TRUSTED_PROXIES": ("trusted_proxies", _proxies),
-    "PARLEY_METRICS_PORT": ("metrics_port", _number(65_535)),
-    "PARLEY_METRICS_HOST": ("metrics_host", _HOST),
-    "PARLEY_ASKS_PER_MINUTE": ("asks_per_minute", _RATE),
-    "PARLEY_LOGINS_PER_MINUTE": ("logins_per_minute", _RATE),
-    "PARLEY_JOINS_PER_HOUR": ("joins_per_hour", _RATE),
-    "PARLEY_WRONG_CODES_PER_ACCOUNT": ("wrong_codes_per_account", _RATE),
-    "PARLEY_WRONG_CODES_PER_ADDRESS": ("wrong_codes_per_address", _RATE),
-    "PARLEY_DISCORD_REQUESTS_PER_SECOND": ("discord_requests_per_second", _RATE),
-    "PARLEY_TIMING": ("timing", Timing.parse),
-}
-REQUIRED: Final = ("PARLEY_PUBLIC_URL", "DISCORD_BOT_TOKEN", "DISCORD_CLIENT_SECRET")
+
+def _variable(name: str, parser: Callable[[str], object], default: object = MISSING, *, secret: bool = False) -> Any:
+    """A parser's ValueError says what is wrong, and never repeats a secret."""
+    return field(default=default, repr=not secret, metadata={"name": name, "parser": parser})
+
+
+def _rate(name: str, default: int) -> Any:
+    return _variable(name, _number(1_000_000_000), default)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The relay's validated settings, each with the variable that it comes from."""
+
+    public_url: str = _variable("PARLEY_PUBLIC_URL", addresses.canonical)
+    bot_token: str = _variable("DISCORD_BOT_TOKEN", _bot_token, secret=True)
+    client_secret: str = _variable("DISCORD_CLIENT_SECRET", _SECRET, secret=True)
+    application_id: str | None = _variable("DISCORD_APPLICATION_ID", _matching(r"[0-9]{1,20}", "a number"), None)
+    public_key: str | None = _variable("DISCORD_PUBLIC_KEY", _PUBLIC_KEY, None)
+    discord_base_url: str = _variable("DISCORD_BASE_URL", addresses.canonical, "https://discord.com")
+    install: Install = _variable("PARLEY_DISCORD_INSTALL", _one_of(Install), Install.USER)
+    signup: Signup = _variable("PARLEY_SIGNUP", _one_of(Signup), Signup.OPEN)
+    install_source: str | None = _variable("PARLEY_INSTALL_SOURCE", _SOURCE, None)
+    database: str = _variable("PARLEY_DATABASE", _database, "parley.db", secret=True)
+    redis_url: str | None = _variable("PARLEY_REDIS_URL", _REDIS_URL, None, secret=True)
+    cluster_key: str | None = _variable("PARLEY_CLUSTER_KEY", _CLUSTER_KEY, None, secret=True)
+    trusted_proxies: tuple[str, ...] = _variable("PARLEY_TRUSTED_PROXIES", _proxies, ())
+    metrics_port: int | None = _variable("PARLEY_METRICS_PORT", _number(65_535), None)
+    metrics_host: str = _variable("PARLEY_METRICS_HOST", _HOST, "127.0.0.1")
+    asks_per_minute: int = _rate("PARLEY_ASKS_PER_MINUTE", limits.ASKS_PER_MINUTE)
+    logins_per_minute: int = _rate("PARLEY_LOGINS_PER_MINUTE", limits.LOGINS_PER_MINUTE)
+    joins_per_hour: int = _rate("PARLEY_JOINS_PER_HOUR", limits.JOINS_PER_HOUR)
+    wrong_codes_per_account: int = _rate("PARLEY_WRONG_CODES_PER_ACCOUNT", limits.WRONG_CODES_PER_ACCOUNT)
+    wrong_codes_per_address: int = _rate("PARLEY_WRONG_CODES_PER_ADDRESS", limits.WRONG_CODES_PER_ADDRESS)
+    discord_requests_per_second: int = _rate("PARLEY_DISCORD_REQUESTS_PER_SECOND", limits.DISCORD_REQUESTS_PER_SECOND)
+    timing: Timing = _variable("PARLEY_TIMING", Timing.parse, Timing())
+
+    @property
+    def callback_url(self) -> str:
+        return f"{self.public_url}/oauth/callback"
+
+    @property
+    def interactions_url(self) -> str:
+        return f"{self.public_url}/discord/interactions"
+
+    @property
+    def client_version(self) -> str | None:
+        """Of the client that this relay serves, if it serves one."""
+        return None if self.install_source else __version__
+
+
+VARIABLES: Final = {setting.metadata["name"]: setting for setting in fields(Settings)}
+REQUIRED: Final = [name for name, setting in VARIABLES.items() if setting.default is MISSING]
 # Each of these can be given as NAME_FILE instead, the path of a file that holds the value.
-SECRETS: Final = (
-    "DISCORD_BOT_TOKEN",
-    "DISCORD_CLIENT_SECRET",
-    "PARLEY_DATABASE",
-    "PARLEY_REDIS_URL",
-    "PARLEY_CLUSTER_KEY",
-)
+SECRETS: Final = [name for name, setting in VARIABLES.items() if not setting.repr]
 _NAMES: Final = (*VARIABLES, *(f"{name}_FILE" for name in SECRETS))
 _CLI_VARIABLES: Final = ("PARLEY_HOME", "PARLEY_RELAY", "PARLEY_HANDLER")
 
@@ -220,32 +202,31 @@ def _closest_setting(name: str, cutoff: float) -> str | None:
 
 def parse_one(name: str, text: str) -> Any:
     """None if `text` is blank. Raises StartupError, naming the variable."""
-    _, parser = VARIABLES[name]
     value = envfile.unwrap(text)
     try:
         if re.search(r"[\r\n]", value):
             raise ValueError("it runs over several lines; close its quotes")
-        return parser(value) if value else None
+        return VARIABLES[name].metadata["parser"](value) if value else None
     except ValueError as error:
         raise StartupError(f"{name} is wrong: {error}.") from None
 
 
 def parse(values: Mapping[str, str]) -> Settings:
     """Raises StartupError, naming every variable that is missing or wrong."""
-    fields, problems = {}, []
-    for name, (attribute, _) in VARIABLES.items():
+    given, problems = {}, []
+    for name, setting in VARIABLES.items():
         try:
             if (value := parse_one(name, values.get(name, ""))) is not None:
-                fields[attribute] = value
+                given[setting.name] = value
             elif name in REQUIRED:
                 problems.append(f"{name} is not set. Put it in the environment or .env, or run `parley-relay setup`.")
         except StartupError as error:
             problems.append(str(error))
-    if "redis_url" in fields:
-        if not is_postgres(fields.get("database", "")):
+    if "redis_url" in given:
+        if not is_postgres(given.get("database", "")):
             problems.append("PARLEY_DATABASE must be a postgresql:// URL when PARLEY_REDIS_URL is set.")
         if not envfile.unwrap(values.get("PARLEY_CLUSTER_KEY", "")):
             problems.append("PARLEY_CLUSTER_KEY is not set. With PARLEY_REDIS_URL, give every node the same secret.")
     if problems:
         raise StartupError("\n".join(problems))
-    return Settings(**fields)
+    return Settings(**given)

@@ -19,7 +19,6 @@ class _Question(NamedTuple):
     variable: str
     label: str
     guidance: str
-    secret: bool = False
 
 
 _ADDRESS: Final = _Question(
@@ -36,13 +35,11 @@ _TOKEN: Final = _Question(
     f"Open Discord's portal, {ADDRESS}\n"
     'Press New Application and give it a name without the word "discord". Use it for nothing but Parley. '
     "Then open its Bot page, press Reset Token and copy the token. It needs no privileged intents.",
-    secret=True,
 )
 _SECRET: Final = _Question(
     "DISCORD_CLIENT_SECRET",
     "Client secret",
     "3/6  The app's client secret\nOpen its OAuth2 page, press Reset Secret and copy the secret.",
-    secret=True,
 )
 _SOURCE: Final = _Question(
     "PARLEY_INSTALL_SOURCE",
@@ -127,11 +124,12 @@ def _is_new(known: dict[str, str]) -> bool:
 def _ask(question: _Question, known: dict[str, str], check: Callable[[str], Finding]) -> str:
     """Always reads one line, even for a value that is known, so that piped answers keep their places."""
     name, current = question.variable, known.get(question.variable, "")
+    secret = name in settings.SECRETS
     say(f"\n{question.guidance}")
-    hints = ["hidden"] * question.secret + ["Enter keeps the current one"] * bool(current)
+    hints = ["hidden"] * secret + ["Enter keeps the current one"] * bool(current)
     prompt = f"{question.label} ({'; '.join(hints)}): " if hints else f"{question.label}: "
     while True:
-        answer = console.read(prompt, secret=question.secret)
+        answer = console.read(prompt, secret=secret)
         value, finding = _parse_and_check(name, envfile.unwrap(answer or "") or current, check)
         show(finding)
         if not finding.failed:
