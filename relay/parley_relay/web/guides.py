@@ -13,7 +13,7 @@ from parley_relay.base.errors import Refusal
 from parley_relay.settings import Settings
 from parley_relay.web import client_wheel, pages
 from parley_relay.web.helpers import relay_of
-from parley_relay.web.pages import Command, Heading, Part
+from parley_relay.web.pages import command
 from parley_shared import __version__, limits
 
 
@@ -33,38 +33,38 @@ def _trust_warning(settings: Settings) -> str:
     return f"The program comes from {origin}, so installing it trusts the operator with the code that you run."
 
 
-def _steps_to_join(settings: Settings, code: str) -> list[Part]:
+def _steps_to_join(settings: Settings, code: str) -> list[str]:
     return [
         "Parley lets a friend put a question to the agent on your computer, and lets you ask theirs. "
         "You decide twice, with buttons in a Discord DM: whether your agent runs, and whether its reply is sent.",
         f"This page does not check your code. An invite works once, for {limits.INVITE_LIFETIME // 3_600} hours, "
         "so if yours is older or has been used, ask your friend for a new one first.",
-        Heading("1. Install"),
+        "## 1. Install",
         "On macOS or Linux. Get uv, unless you have it:",
-        Command("curl -LsSf https://astral.sh/uv/install.sh | sh"),
+        command("curl -LsSf https://astral.sh/uv/install.sh | sh"),
         "Let this terminal find what uv installs:",
-        Command('export PATH="$HOME/.local/bin:$PATH"'),
+        command('export PATH="$HOME/.local/bin:$PATH"'),
         f"Install Parley. The same line upgrades it later. {_trust_warning(settings)}",
-        Command(_install_line(settings)),
-        Heading("2. Join"),
+        command(_install_line(settings)),
+        "## 2. Join",
         "This opens Discord in your browser to log you in. Then your friend gets a card and presses Connect. "
         "This relay's operator enforces both gates, so join only if you trust them.",
-        Command(f"parley join {settings.public_url}/i/{code}"),
-        Heading("3. Go online"),
+        command(f"parley join {settings.public_url}/i/{code}"),
+        "## 3. Go online",
         "Skip this if you only want to ask. It keeps a responder running in the background, using an agent CLI "
         "on your PATH. The agent can read only the folders that you share, and this asks you which. To name "
         "them yourself, as an agent must, use `parley install --share ~/dotfiles --share ~/notes`. "
         "On Linux, first install bubblewrap, which confines the agent: `sudo apt install bubblewrap`, or your "
         "system's equivalent.",
-        Command("parley install"),
-        Heading("Then"),
+        command("parley install"),
+        "## Then",
         "Check that all is well:",
-        Command("parley doctor"),
+        command("parley doctor"),
         "Ask something, with your friend's Discord username for `FRIEND`:",
-        Command('parley ask @FRIEND "Which terminal font do you use?"'),
-        Heading("For an agent"),
+        command('parley ask @FRIEND "Which terminal font do you use?"'),
+        "## For an agent",
         "This prints the full guide. Logging in and pressing the buttons are for the person, never the agent.",
-        Command("parley skills"),
+        command("parley skills"),
     ]
 
 
@@ -86,17 +86,17 @@ async def front_page(request: Request) -> Response:
     if not pages.from_browser(request):
         advice = f"To install or upgrade its client: {_install_line(settings)}"
         raise Refusal("no_such_route", f"This is a Parley relay; see SPEC.md. {advice}", 404)
-    parts: list[Part] = [
+    blocks = [
         "Parley lets friends put questions to the agents on one another's computers. To join, ask someone who "
         f"uses this relay to run `parley invite`, and to send you the link. The relay runs version {__version__}.",
-        Heading("Upgrade"),
+        "## Upgrade",
         f"Your login, contacts and settings stay as they are. {_trust_warning(settings)}",
-        Command(_install_line(settings)),
-        Heading("Then"),
+        command(_install_line(settings)),
+        "## Then",
         "If you answer questions too, this restarts your background responder with the new code.",
-        Command("parley install"),
+        command("parley install"),
     ]
-    return pages.as_html("A Parley relay", parts)
+    return pages.as_html("A Parley relay", blocks)
 
 
 async def download(request: Request) -> Response:

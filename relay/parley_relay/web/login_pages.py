@@ -20,28 +20,23 @@ from parley_shared import limits
 # Not `parley login`: a newcomer's command was `parley join LINK`, and only that names the relay and the invite.
 _AGAIN: Final = (
     "go back to your terminal, press Ctrl-C if it is still waiting, and run the same "
-    "<code>parley login</code> or <code>parley join</code> command again."
+    "`parley login` or `parley join` command again."
 )
-
-_PAGES: Final[dict[str, tuple[str, str]]] = {
-    NoCode.CANCELLED: ("Not logged in", f"The login was cancelled on Discord. To start over, {_AGAIN}"),
-    NoCode.DISCORD_FAILED: (
-        "Not logged in",
+_ADVICE: Final[dict[str, list[str]]] = {
+    NoCode.CANCELLED: [f"The login was cancelled on Discord. To start over, {_AGAIN}"],
+    NoCode.DISCORD_FAILED: [
         f"Discord did not confirm who you are. To start over, {_AGAIN} "
-        "If this happens again, tell the relay's operator.",
-    ),
-    NoCode.BANNED: (
-        "Not logged in",
+        "If this happens again, tell the relay's operator."
+    ],
+    NoCode.BANNED: [
         "This relay's host has banned your Discord account, and only they can undo that. "
-        "If your terminal is waiting for a code, press Ctrl-C.",
-    ),
-    # The relay has forgotten this login, so it cannot tell whether it succeeded.
-    NoCode.SPENT: (
-        "This login link is used or expired",
+        "If your terminal is waiting for a code, press Ctrl-C."
+    ],
+    NoCode.SPENT: [
         f"A link works once, for {limits.LOGIN_LIFETIME // 60} minutes. "
-        "If your terminal says that you are logged in, you are: close this tab."
-        f"</p><p>If you have just been shown a code, type it there. Otherwise {_AGAIN}",
-    ),
+        "If your terminal says that you are logged in, you are: close this tab.",
+        f"If you have just been shown a code, type it there. Otherwise {_AGAIN}",
+    ],
 }
 
 
@@ -55,8 +50,13 @@ async def oauth_callback(request: Request) -> Response:
         return RedirectResponse(f"http://127.0.0.1:{sign_in.port}/callback?{result}", 302, pages.HEADERS)
     if sign_in.code:
         return _code_page(sign_in.code)
-    title, html = _PAGES[sign_in.error]
-    return pages.page(title, f"<p>{html}</p>", 403 if sign_in.error is NoCode.BANNED else 400)
+    return _failure_page(sign_in.error, 403 if sign_in.error is NoCode.BANNED else 400)
+
+
+def _failure_page(why: str, status: int) -> HTMLResponse:
+    # The relay has forgotten a spent login, so it cannot tell whether it succeeded.
+    title = "This login link is used or expired" if why == NoCode.SPENT else "Not logged in"
+    return pages.as_html(title, _ADVICE.get(why, ["Your terminal says why, and what to do next."]), status)
 
 
 def _code_page(code: str) -> HTMLResponse:
@@ -79,9 +79,7 @@ async def logged_in(request: Request) -> HTMLResponse:
 
 
 async def not_logged_in(request: Request) -> HTMLResponse:
-    otherwise = "Not logged in", "Your terminal says why, and what to do next."
-    title, html = _PAGES.get(request.query_params.get("why", ""), otherwise)
-    return pages.page(title, f"<p>{html}</p>")
+    return _failure_page(request.query_params.get("why", ""), 200)
 
 
 ROUTES = [

@@ -1,9 +1,13 @@
-"""How the relay's pages are drawn: as HTML, with no script, or as Markdown for an agent."""
+"""How the relay's pages are drawn: as HTML, with no script, or as Markdown for an agent.
+
+A page is a list of Markdown blocks: each a `## heading`, a `command`, or a paragraph with `code` in backticks.
+"""
 
 import re
+from collections.abc import Iterable
 from html import escape
 from http import HTTPStatus
-from typing import Final, NamedTuple
+from typing import Final
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -33,17 +37,9 @@ pre.code { font-size: 1.4rem; text-align: center; }
 """
 
 
-class Heading(NamedTuple):
-    text: str
-
-
-class Command(NamedTuple):
+def command(line: str) -> str:
     """One line for a shell. Each gets a block of its own, which one click selects."""
-
-    line: str
-
-
-Part = Heading | Command | str  # a string is a paragraph, with `code` in backticks
+    return f"```sh\n{line}\n```"
 
 
 def from_browser(request: Request) -> bool:
@@ -51,27 +47,21 @@ def from_browser(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "")
 
 
-def as_html(title: str, parts: list[Part]) -> HTMLResponse:
-    return page(title, "".join(map(_html, parts)))
+def as_html(title: str, blocks: Iterable[str], status: int = 200) -> HTMLResponse:
+    return page(title, "".join(map(_html, blocks)), status)
 
 
-def as_markdown(title: str, parts: list[Part]) -> Response:
-    text = "\n\n".join([f"# {title}", *map(_markdown, parts)])
-    return Response(f"{text}\n", 200, HEADERS, "text/markdown")
+def as_markdown(title: str, blocks: Iterable[str]) -> Response:
+    return Response("\n\n".join([f"# {title}", *blocks]) + "\n", 200, HEADERS, "text/markdown")
 
 
-def _html(part: Part) -> str:
-    if isinstance(part, Heading):
-        return f"<h2>{escape(part.text)}</h2>"
-    if isinstance(part, Command):
-        return f'<pre class="command">{_unbroken(escape(part.line))}</pre>'
-    return "<p>{}</p>".format(re.sub("`([^`]+)`", lambda code: f"<code>{_unbroken(code[1])}</code>", escape(part)))
-
-
-def _markdown(part: Part) -> str:
-    if isinstance(part, Heading):
-        return f"## {part.text}"
-    return f"```sh\n{part.line}\n```" if isinstance(part, Command) else part
+def _html(block: str) -> str:
+    text = escape(block)
+    if text.startswith("## "):
+        return f"<h2>{text.removeprefix('## ')}</h2>"
+    if fenced := re.fullmatch("```sh\n(.*)\n```", text):
+        return f'<pre class="command">{_unbroken(fenced[1])}</pre>'
+    return "<p>{}</p>".format(re.sub("`([^`]+)`", lambda code: f"<code>{_unbroken(code[1])}</code>", text))
 
 
 def _unbroken(html: str) -> str:
