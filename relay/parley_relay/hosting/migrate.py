@@ -8,24 +8,20 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Final, TypeAlias
-
-import asyncpg
+from typing import Final
 
 from parley_relay import settings
-from parley_relay.base.errors import StartupError
+from parley_relay.base.errors import StartupError, StorageFailed
 from parley_relay.hosting.database import location
 from parley_relay.store import Store, is_postgres
-from parley_relay.store.postgres import STATEMENT_SECONDS, Postgres, for_asyncpg
-
-Target: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+from parley_relay.store.postgres import Connection, Postgres
 
 _BOOKKEEPING: Final = ("migrations", "nodes", "origin", "revocations")  # each database has its own
 # So that the relay treats a backup that is copied as it would one that is restored: see store/restores.py.
 _IS_BACKUP: Final = """SELECT 1 FROM origin, pragma_user_version
                        WHERE identity != CAST(user_version AS TEXT) OR restored_at IS NOT NULL"""
 _MARK_AS_BACKUP: Final = "INSERT INTO origin VALUES (1, 'backup') ON CONFLICT (id) DO UPDATE SET identity = 'backup'"
-_COMMAND_SECONDS: Final = 600
+_COPY_SECONDS: Final = 3_600
 
 
 async def run(source: Path) -> None:
@@ -88,27 +84,25 @@ async def _transfer(source: sqlite3.Connection, url: str) -> dict[str, int]:
         "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid"
     )
     tables = [name for (name,) in names if name not in _BOOKKEEPING]
-    await (await Postgres.open(url)).close()  # for its account of a wrong URL
+    postgres = await Postgres.open(url)
     try:
-        # A connection of our own, as the store's would cut a long copy short.
-        target = await asyncpg.connect(for_asyncpg(url), timeout=STATEMENT_SECONDS, command_timeout=_COMMAND_SECONDS)
-        try:
+        async with postgres.transaction(_COPY_SECONDS) as target:
             await _require_empty(target, tables)
-            await (await Store.open(url)).close()
-            async with target.transaction():
-                await target.execute(f"LOCK TABLE {', '.join(tables)}")
-                await _require_empty(target, tables)
-                if source.execute(_IS_BACKUP).fetchone():
-                    await target.execute(_MARK_AS_BACKUP)
-                return {table: await _copy_table(source, target, table) for table in tables}
-        finally:
-            target.terminate()
-    except (asyncpg.PostgresError, asyncpg.InterfaceError, OSError, TypeError) as error:
-        why = str(error).partition("\n")[0] or "no answer"  # later lines quote the row
+        await Store(postgres).upgrade()
+        async with postgres.transaction(_COPY_SECONDS) as target:
+            await target.execute(f"LOCK TABLE {', '.join(tables)}")
+            await _require_empty(target, tables)
+            if source.execute(_IS_BACKUP).fetchone():
+                await target.execute(_MARK_AS_BACKUP)
+            return {table: await _copy_table(source, target, table) for table in tables}
+    except (StorageFailed, TypeError) as error:
+        why = str(error.__cause__ or error).partition("\n")[0] or "no answer"  # later lines quote the row
         raise StartupError(f"Nothing was copied ({why}). Put that right, and run this again.") from error
+    finally:
+        await postgres.close()
 
 
-async def _require_empty(target: Target, tables: list[str]) -> None:
+async def _require_empty(target: Connection, tables: list[str]) -> None:
     """Empty tables of Parley's own are fine: a node that was started too early leaves them."""
     for (name,) in await target.fetch("SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1"):
         if name not in _BOOKKEEPING and (name not in tables or await target.fetchval(f"SELECT 1 FROM {name} LIMIT 1")):
@@ -118,7 +112,7 @@ async def _require_empty(target: Target, tables: list[str]) -> None:
             )
 
 
-async def _copy_table(source: sqlite3.Connection, target: Target, table: str) -> int:
+async def _copy_table(source: sqlite3.Connection, target: Connection, table: str) -> int:
     rows = source.execute(f"SELECT * FROM {table}")
     status = await target.copy_records_to_table(table, records=rows, columns=[name for name, *_ in rows.description])
     return int(status.removeprefix("COPY "))

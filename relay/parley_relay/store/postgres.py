@@ -31,7 +31,7 @@ async def _keep_session(_: object) -> None:
     """Nothing here changes session state, so the pool's reset would be a wasted round trip."""
 
 
-def for_asyncpg(url: str) -> str:
+def _for_asyncpg(url: str) -> str:
     """The URL without the options that are meant for other drivers."""
     address, _, query = url.partition("?")
     kept = []
@@ -53,7 +53,7 @@ class Postgres(Database):
     async def open(cls, url: str) -> "Postgres":
         try:
             pool = await asyncpg.create_pool(
-                for_asyncpg(url), min_size=0, max_size=11, timeout=STATEMENT_SECONDS, reset=_keep_session
+                _for_asyncpg(url), min_size=0, max_size=11, timeout=STATEMENT_SECONDS, reset=_keep_session
             )
             await pool.execute("SELECT 1")
         except asyncpg.UndefinedObjectError as error:
@@ -73,7 +73,7 @@ class Postgres(Database):
             return cast(Sequence[Row], await connection.fetch(sql, *values))
 
     async def transact(self, *statements: Statement) -> Sequence[Row]:
-        async with self._transaction(STATEMENT_SECONDS) as connection:
+        async with self.transaction(STATEMENT_SECONDS) as connection:
             for statement in statements:
                 rows = await connection.fetch(*statement)
             return cast(Sequence[Row], rows)
@@ -86,7 +86,7 @@ class Postgres(Database):
     @asynccontextmanager
     async def schema_lock(self) -> AsyncIterator[None]:
         """Even `CREATE TABLE IF NOT EXISTS` fails when two sessions run it at once."""
-        async with self._transaction(_UPGRADE_SECONDS) as connection:
+        async with self.transaction(_UPGRADE_SECONDS) as connection:
             await connection.execute("SELECT pg_advisory_xact_lock(hashtext('parley schema'))")
             yield
 
@@ -106,7 +106,7 @@ class Postgres(Database):
         self._pool.terminate()
 
     @asynccontextmanager
-    async def _transaction(self, seconds: int) -> AsyncIterator[Connection]:
+    async def transaction(self, seconds: int) -> AsyncIterator[Connection]:
         async with self._connection(seconds) as connection, connection.transaction():
             # Or a node that froze or vanished just here would keep its locks, and block every login, logout and ban.
             await connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'")
