@@ -82,8 +82,8 @@ async def _find(
     """What looks like an id is one, so nobody can stand in for another by taking their id as a username."""
     if _DISCORD_ID.fullmatch(person_id := who.strip()):
         return await people.get(person_id) or Standing(person_id, None, member=False, banned=False)
-    name = contacts.as_stored(who)
-    matches = await people.named(name) if name.isprintable() else []
+    name = contacts.plain_name(who)
+    matches = [person for person in await people.everyone() if person.name and person.name.lower() == name]
     if not matches:
         raise StartupError(f"Nobody here is named {name!r}. {hint}")
     if len(matches) > 1:

@@ -14,20 +14,20 @@ from parley_shared import api
 from parley_shared.outcomes import Cause
 
 
-def as_stored(typed: str) -> str:
-    """A name as someone typed it, in the form that the store compares."""
+def plain_name(typed: str) -> str:
+    """A name as someone typed it, in the form in which names are compared."""
     return unicodedata.normalize("NFKC", typed).strip().removeprefix("@").lower()
 
 
 async def resolve(store: Store, account: Account, typed: str, *, or_self: bool = False) -> Account:
     """Looks among the account's own contacts only, so the answer says nothing about anyone else."""
-    name = as_stored(typed)
-    matches = await store.contacts.named(account.id, name) if name.isprintable() else []
-    if or_self and name == account.username.lower():
-        matches.append(account)
+    name, candidates = plain_name(typed), await store.contacts.of(account.id)
+    if or_self:
+        candidates.append(account)
+    matches = [person for person in candidates if person.username.lower() == name]
     if not matches:
         raise NotAContact
-    if len(matches) > 1:
+    if len(matches) > 1:  # a username has changed hands, and its old holder has not been seen since
         who = "You and one of your contacts" if account in matches else "Two of your contacts"
         raise Refusal(
             Cause.AMBIGUOUS_NAME,

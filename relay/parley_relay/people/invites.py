@@ -70,7 +70,7 @@ class Invites:
             raise DeadCode
         if inviter.id == redeemer.id:
             raise Refusal("own_code", "That is your own invite. Send it to a friend; it is still unspent.", 409)
-        if await store.contacts.connected(redeemer.id, inviter.id):
+        if await store.contacts.may_ask(redeemer.id, inviter.id):
             message = f"You and {inviter.username} are contacts already. Try `parley ask`; the invite is unspent."
             raise Refusal("already_contacts", message, 409)
 

@@ -4,8 +4,6 @@ from parley_relay.store.accounts import SELECT_ACCOUNTS, Account
 from parley_relay.store.database import Tables
 from parley_relay.store.invites import withdrawing
 
-_CONTACTS_OF = f"{SELECT_ACCOUNTS} JOIN contacts ON id = contact WHERE account = $1"
-
 
 def may_ask_sql(asker: str, recipient: str) -> str:
     """The SQL condition that the two, given as columns or parameters, are contacts or one existing account."""
@@ -17,16 +15,8 @@ class ContactStore(Tables):
     """Looks up and removes contacts. `InviteStore.settle` adds them."""
 
     async def of(self, account_id: str) -> list[Account]:
-        rows = await self._db.query(f"{_CONTACTS_OF} ORDER BY username", account_id)
-        return [Account(*row) for row in rows]
-
-    async def named(self, account_id: str, lowercase_name: str) -> list[Account]:
-        """More than one when a username has changed hands and its old holder has not been seen since."""
-        rows = await self._db.query(f"{_CONTACTS_OF} AND lower(username) = $2", account_id, lowercase_name)
-        return [Account(*row) for row in rows]
-
-    async def connected(self, one: str, other: str) -> bool:
-        return bool(await self._db.query("SELECT 1 FROM contacts WHERE account = $1 AND contact = $2", one, other))
+        sql = f"{SELECT_ACCOUNTS} JOIN contacts ON id = contact WHERE account = $1 ORDER BY username"
+        return [Account(*row) for row in await self._db.query(sql, account_id)]
 
     async def may_ask(self, asker: str, recipient: str) -> bool:
         return bool(await self._db.query(f"SELECT 1 WHERE {may_ask_sql('$1', '$2')}", asker, recipient))

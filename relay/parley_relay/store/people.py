@@ -31,9 +31,6 @@ class PeopleStore(Tables):
     async def get(self, person_id: str) -> Standing | None:
         return next(iter(await self._select("WHERE id = $1", person_id)), None)
 
-    async def named(self, lowercase_name: str) -> list[Standing]:
-        return await self._select("WHERE lower(username) = $1 ORDER BY id", lowercase_name)
-
     async def is_guest(self, account_id: str) -> bool:
         return bool(await self._db.query("SELECT 1 FROM guests WHERE account = $1", account_id))
 

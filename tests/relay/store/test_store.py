@@ -142,9 +142,8 @@ async def test_only_a_later_click_by_the_same_person_replaces_a_code(store):
 
 
 async def test_contact_is_mutual_and_so_is_severing(store):
-    assert await store.contacts.of(ADA.id) == await store.contacts.named(ADA.id, "bob") == [BOB]
+    assert await store.contacts.of(ADA.id) == [BOB]
     assert await store.contacts.of(BOB.id) == [ADA]
-    assert await store.contacts.named(ADA.id, "cy") == []
     await store.contacts.sever(BOB.id, ADA.id)
     assert await store.contacts.of(ADA.id) == await store.contacts.of(BOB.id) == []
 
@@ -159,7 +158,7 @@ async def test_an_invite_is_spent_once_and_settled_once(store):
     assert not await invites.settle("id", press(CY, "wrong card", NOW - 10), connect=True)
     connected, ignored = await asyncio.gather(*(invites.settle("id", press(CY), connect=c) for c in (True, False)))
     assert connected != ignored
-    assert await store.contacts.connected(CY.id, ADA.id) == connected
+    assert await store.contacts.may_ask(CY.id, ADA.id) == connected
 
 
 async def test_a_claim_lapses_only_if_its_card_was_never_recorded(store):
