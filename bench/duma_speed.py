@@ -13,13 +13,11 @@ import re
 import shutil
 import sqlite3
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +28,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from duma.migrations import migrate
 from duma.questions import fingerprint_of, preview_of
+from rig.process import Process
 
 SIZES: Final = (100, 100_000)
 MAX_RATIO: Final = 1.5
@@ -54,11 +53,13 @@ window.firstPaint = new Promise((resolve) => {
 """
 
 
-@dataclass(frozen=True)
 class Duma:
-    size: int
-    url: str
-    http: httpx.Client
+    """An agent's connection to a server that began with `size` questions."""
+
+    def __init__(self, size: int, url: str) -> None:
+        self.size = size
+        self.url = url
+        self.http = httpx.Client(base_url=url, trust_env=False, timeout=60)
 
     def call(self, tool: str, **arguments: object) -> Any:
         return self.post(tool, **arguments).json()["result"]["structuredContent"]
@@ -66,13 +67,14 @@ class Duma:
     def post(self, tool: str, **arguments: object) -> httpx.Response:
         params = {"name": tool, "arguments": {"agent_id": "agent", **arguments}}
         return self.http.post(
-            f"{self.url}/mcp",
+            "/mcp",
             json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
             headers={"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"},
         )
 
-    def ask(self) -> str:
-        return str(self.call("ask_question", question_short_description="Go?", question_body=BODY)["question_id"])
+    def ask(self, agent: str = "agent") -> str:
+        asked = self.call("ask_question", agent_id=agent, question_short_description="Go?", question_body=BODY)
+        return str(asked["question_id"])
 
 
 def fill(database: Path, size: int) -> None:
@@ -98,17 +100,13 @@ def id_of(number: int) -> str:
     return random.Random(number).randbytes(16).hex()
 
 
-@contextmanager
-def running(size: int) -> Iterator[Duma]:
-    with TemporaryDirectory() as home, httpx.Client(trust_env=False, timeout=60) as http:
-        fill(Path(home, "duma.db"), size)
-        command = [sys.executable, "-P", "-m", "duma", "serve", "--port", "0"]
-        with subprocess.Popen(command, env=os.environ | {"DUMA_HOME": home}, stdout=subprocess.PIPE) as server:
-            try:
-                assert server.stdout
-                yield Duma(size, re.findall(r"http://\S+", server.stdout.readline().decode())[0], http)
-            finally:
-                server.terminate()
+def start_server(stack: ExitStack, size: int) -> Duma:
+    home = stack.enter_context(TemporaryDirectory())
+    fill(Path(home, "duma.db"), size)
+    server = Process([sys.executable, "-P", "-m", "duma", "serve", "--port", "0"], {"DUMA_HOME": home})
+    stack.callback(server.stop)
+    server.block_until_said("http://")
+    return Duma(size, re.findall(r"http://\S+", server.stdout)[0])
 
 
 def time_ask(duma: Duma) -> float:
@@ -142,25 +140,22 @@ def time_wake(duma: Duma, pool: ThreadPoolExecutor) -> float:
     woken = pool.submit(wait)
     time.sleep(0.1)  # Lets the wait begin. One that began late would only make the figure worse.
     start = time.perf_counter()
-    duma.http.post(f"{duma.url}/api/questions/{id}/response", json={"text_response": "Go"}).raise_for_status()
+    duma.http.post(f"/api/questions/{id}/response", json={"text_response": "Go"}).raise_for_status()
     return (woken.result() - start) * 1000
 
 
 def list_everything(size: int, url: str) -> tuple[float, float]:
     """When the call began and when its last byte came, on a clock that all processes share."""
-    with httpx.Client(trust_env=False, timeout=60) as http:
-        start = time.monotonic()
-        reply = Duma(size, url, http).post("list_all_my_questions")
-        end = time.monotonic()
+    duma, start = Duma(size, url), time.monotonic()
+    reply = duma.post("list_all_my_questions")
+    end = time.monotonic()
     assert len(reply.json()["result"]["structuredContent"]["questions"]) >= size
     return start, end
 
 
 def calls_during_a_listing(duma: Duma) -> bool:
     """One agent calls without a pause, while another process lists everything, and as often in between."""
-    id = duma.call("ask_question", agent_id="other", question_short_description="Go?", question_body=BODY)[
-        "question_id"
-    ]
+    id = duma.ask("other")
 
     def time_call() -> tuple[float, float]:
         start = time.monotonic()
@@ -238,7 +233,7 @@ def main() -> None:
         sys.exit("This needs Chromium on PATH.")
     random.seed(0)
     with ExitStack() as stack:
-        dumas = [stack.enter_context(running(size)) for size in SIZES]
+        dumas = [start_server(stack, size) for size in SIZES]
         playwright = stack.enter_context(sync_playwright())
         browser = stack.enter_context(playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS))
         pool = stack.enter_context(ThreadPoolExecutor(1))

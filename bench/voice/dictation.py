@@ -15,7 +15,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
-import httpx
 import psutil
 from websockets.sync.client import ClientConnection, connect
 
@@ -111,7 +110,7 @@ def _drain(pipe: int, length: int, real_time: bool) -> None:
 @contextmanager
 def dictating(program: Sequence[str], model: Path) -> Iterator[Dictation]:
     """`program` is a `duma`, which is given a temporary data folder."""
-    with TemporaryDirectory() as folder, httpx.Client(trust_env=False, timeout=60) as http:
+    with TemporaryDirectory() as folder:
         home = Path(folder)
         (home / "model").symlink_to(model.resolve())
         (home / "alsa.conf").write_text(_ALSA.format(home))
@@ -119,7 +118,7 @@ def dictating(program: Sequence[str], model: Path) -> Iterator[Dictation]:
         with subprocess.Popen([*program, "serve", "--port", "0"], env=env, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
-                duma = Duma(0, server.stdout.readline().split()[3], http)
+                duma = Duma(0, server.stdout.readline().split()[3])
                 duma.ask()  # Idle memory is measured after a first use.
                 yield Dictation(duma, psutil.Process(server.pid), home)
             finally:
