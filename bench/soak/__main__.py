@@ -38,10 +38,10 @@ def main() -> None:
         parser.error("--asks must be at least 1, --nodes from 1 to 8, and --kills, --cuts and --freezes at least 0")
     if not 0 < options.longest_freeze <= 600:
         parser.error("--longest-freeze must be above 0 and at most 600")
-    plan = Plan(kills, cuts, freezes, options.longest_freeze)
+    plan = Plan(options.asks, kills, cuts, freezes, options.longest_freeze)
 
     try:
-        counts = uvloop.run(soak(options.asks, options.nodes, plan, options.seed, options.plant or ()))
+        counts = uvloop.run(soak(plan, options.nodes, options.seed, options.plant or ()))
     except MissingProgram as missing:
         sys.exit(str(missing))
     except KeyboardInterrupt:

@@ -4,12 +4,11 @@ import asyncio
 import random
 import signal
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Final
 
-from bench.soak.history import Spells
-from bench.soak.people import Link
+from bench.soak.history import LinkHistory, Spells
+from rig.proxy import Proxy
 from rig.relay import RelayProcess
 
 _KILLS_BEHIND: Final = 3
@@ -17,12 +16,33 @@ _KILLS_BEHIND: Final = 3
 
 @dataclass(frozen=True)
 class Plan:
-    """How much goes wrong in one run."""
+    """How much is asked in one run, and how much goes wrong."""
 
+    asks: int
     kills: int
     cuts: int
     freezes: int
     longest_freeze: float
+
+
+class Link(Proxy):
+    """A proxy that keeps a record of its cuts, and sees when the responder behind it is welcomed back."""
+
+    def __init__(self, targets: list[int], rng: random.Random) -> None:
+        super().__init__(targets, rng)
+        self.history = LinkHistory()
+
+    def cut(self) -> None:
+        self.history.was_cut()
+        super().cut()
+
+    def mend(self) -> None:
+        self.history.was_mended()
+        super().mend()
+
+    def passing(self, data: bytes) -> None:
+        if b'"type":"welcome"' in data:  # a server's frames are not masked
+            self.history.was_welcomed()
 
 
 class Node:
@@ -50,49 +70,53 @@ class Node:
 
 
 class Faults:
-    """Carries out a plan. `reached(share)` returns once that share of the asks has begun."""
+    """Carries out a plan. The asks set the pace of the faults, and slow restarts hold the asks back."""
 
-    def __init__(
-        self, nodes: list[Node], links: list[Link], reached: Callable[[float], Awaitable[None]], rng: random.Random
-    ) -> None:
-        self.counts: Counter[str] = Counter(kills=0, cuts=0, freezes=0)
+    def __init__(self, plan: Plan, nodes: list[Node], links: list[Link], rng: random.Random) -> None:
+        self.counts: Counter[str] = Counter(asks=0, kills=0, cuts=0, freezes=0)
+        self._plan = plan
         self._nodes = nodes
         self._links = links
-        self._reached = reached
         self._rng = rng
-        self._killed = asyncio.Condition()
+        self._counted = asyncio.Condition()
 
-    async def inflict(self, plan: Plan) -> None:
-        await asyncio.gather(
-            self._kill(plan.kills), self._cut(plan.cuts), self._freeze(plan.freezes, plan.longest_freeze)
-        )
+    async def inflict(self) -> None:
+        await asyncio.gather(self._kill(), self._cut(), self._freeze())
 
-    async def keep_up_with(self, share: float, plan: Plan) -> None:
-        """Holds the asks back if restarts are slow, or the last kills would find nothing left to hit."""
-        due = min(plan.kills, 2 * share * plan.kills - _KILLS_BEHIND)
-        async with self._killed:
-            await self._killed.wait_for(lambda: self.counts["kills"] >= due)
+    async def count(self, what: str) -> None:
+        async with self._counted:
+            self.counts[what] += 1
+            self._counted.notify_all()
 
-    async def _kill(self, kills: int) -> None:
+    async def reached(self, share: float) -> None:
+        """Returns once that share of the asks has begun."""
+        async with self._counted:
+            await self._counted.wait_for(lambda: self.counts["asks"] >= share * self._plan.asks)
+
+    async def caught_up(self) -> None:
+        """An asker waits for this, or the last kills would find nothing left to hit."""
+        due = min(self._plan.kills, 2 * self._plan.kills * self.counts["asks"] / self._plan.asks - _KILLS_BEHIND)
+        async with self._counted:
+            await self._counted.wait_for(lambda: self.counts["kills"] >= due)
+
+    async def _kill(self) -> None:
         """In the first half only, so that the second can show a leak."""
-        for number in range(1, kills + 1):
-            await self._reached(number / 2 / kills)
+        for number in range(1, self._plan.kills + 1):
+            await self.reached(number / 2 / self._plan.kills)
             await asyncio.sleep(self._rng.uniform(0, 0.2))
             await self._rng.choice(self._nodes).kill()
-            self.counts["kills"] += 1
-            async with self._killed:
-                self._killed.notify_all()
+            await self.count("kills")
 
-    async def _freeze(self, freezes: int, longest: float) -> None:
-        for number in range(freezes):
-            await self._reached((number + self._rng.random()) / freezes)
-            await self._rng.choice(self._nodes).freeze(longest * self._rng.uniform(0.1, 1))
-            self.counts["freezes"] += 1
+    async def _freeze(self) -> None:
+        for number in range(self._plan.freezes):
+            await self.reached((number + self._rng.random()) / self._plan.freezes)
+            await self._rng.choice(self._nodes).freeze(self._plan.longest_freeze * self._rng.uniform(0.1, 1))
+            await self.count("freezes")
 
-    async def _cut(self, cuts: int) -> None:
-        for number in range(cuts):
-            await self._reached((number + self._rng.random()) / cuts)
+    async def _cut(self) -> None:
+        for number in range(self._plan.cuts):
+            await self.reached((number + self._rng.random()) / self._plan.cuts)
             link = self._rng.choice(self._links)
             link.cut()
             asyncio.get_running_loop().call_later(self._rng.uniform(0.1, 2), link.mend)
-            self.counts["cuts"] += 1
+            await self.count("cuts")

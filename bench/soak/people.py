@@ -11,11 +11,11 @@ import httpx
 import msgspec
 import tomli_w
 
-from bench.soak.history import LinkHistory
+from bench.soak.faults import Link, Node
+from bench.soak.history import Circumstances, LinkHistory
 from parley_cli.relay.credentials import Credentials
 from rig import accounts
 from rig.process import Process
-from rig.proxy import Proxy
 from rig.site import Site
 
 OWNERS: Final = 8
@@ -31,26 +31,6 @@ esac; done
 """
 
 
-class Link(Proxy):
-    """A proxy that keeps a record of its cuts, and sees when the responder behind it is welcomed back."""
-
-    def __init__(self, targets: list[int], rng: random.Random) -> None:
-        super().__init__(targets, rng)
-        self.history = LinkHistory()
-
-    def cut(self) -> None:
-        self.history.was_cut()
-        super().cut()
-
-    def mend(self) -> None:
-        self.history.was_mended()
-        super().mend()
-
-    def passing(self, data: bytes) -> None:
-        if b'"type":"welcome"' in data:  # a server's frames are not masked
-            self.history.was_welcomed()
-
-
 @dataclass
 class Pair:
     """An asker, and the one owner whom they ask."""
@@ -58,21 +38,22 @@ class Pair:
     asker: Credentials
     owner: str
     runs: Path
-    asker_link: LinkHistory
-    responder_link: LinkHistory
+    around: Circumstances
 
 
 @dataclass
 class Cast:
     """Everyone in the run."""
 
+    nodes: list[Node]
     pairs: list[Pair]
     links: list[Link]
     responders: list[Process]
 
 
 async def gather(site: Site, rng: random.Random) -> Cast:
-    cast, relay = Cast([], [], []), site.nodes[0].url
+    cast, relay = Cast([*map(Node, site.nodes)], [], [], []), site.nodes[0].url
+    outages = [node.outages for node in cast.nodes]
 
     async def behind_a_link(login: Credentials) -> tuple[Credentials, LinkHistory]:
         link = await site.stack.enter_async_context(Link([node.port for node in site.nodes], rng))
@@ -90,7 +71,7 @@ async def gather(site: Site, rng: random.Random) -> Cast:
                 asker = await accounts.log_in(http, site.discord, relay, user)
                 await accounts.connect(http, site.discord, owner, asker)
                 login, asker_link = await behind_a_link(asker)
-                cast.pairs.append(Pair(login, owner.name, home, asker_link, responder_link))
+                cast.pairs.append(Pair(login, owner.name, home, Circumstances(asker_link, responder_link, outages)))
     await asyncio.gather(*(responder.says("Online as") for responder in cast.responders))
     return cast
 

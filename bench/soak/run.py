@@ -13,15 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-import aiohttp
 import psutil
 
 from bench.soak import people
-from bench.soak.faults import Faults, Node, Plan
-from bench.soak.history import Circumstances, Spell
+from bench.soak.faults import Faults, Plan
+from bench.soak.history import Spell
 from bench.soak.ledger import Entry, Fate, tally
 from bench.soak.owners import Owners
-from bench.soak.presser import Presser
 from parley_cli.ask.connection import RECONNECTING, Asking
 from parley_shared.outcomes import Cause
 from parley_shared.timing import Timing
@@ -38,33 +36,25 @@ _SETTINGS: Final = {"PARLEY_TIMING": "lease=4"}  # otherwise most of a run is sp
 class Soak:
     """Keeps every asker asking while the faults happen, then counts what came of it."""
 
-    def __init__(
-        self, site: Site, cast: people.Cast, presser: Presser, asks: int, rng: random.Random, stopping: asyncio.Event
-    ) -> None:
+    def __init__(self, site: Site, cast: people.Cast, plan: Plan, rng: random.Random, stopping: asyncio.Event) -> None:
         self._stopping = stopping
         self._site = site
         self._cast = cast
-        self._asks = asks
-        self._fates = rng.choices(list(_FATES), list(_FATES.values()), k=asks)
+        self._fates = rng.choices(list(_FATES), list(_FATES.values()), k=plan.asks)
         self._entries: dict[str, Entry] = {}
-        self._nodes = [Node(relay) for relay in site.nodes]
-        self._faults = Faults(self._nodes, cast.links, self._reached, rng)
-        self._owners = Owners(presser, [relay.interactions_url for relay in site.nodes], self._entries, rng)
+        self._faults = Faults(plan, cast.nodes, cast.links, rng)
+        self._owners = Owners(site.discord, [relay.interactions_url for relay in site.nodes], self._entries, rng)
         self._samples: defaultdict[str, list[float]] = defaultdict(list)
         self._told: defaultdict[str, set[str]] = defaultdict(set)
-        self._progress = asyncio.Condition()
 
-    async def run(self, plan: Plan, seconds: float) -> dict[str, float]:
+    async def run(self, seconds: float) -> dict[str, float]:
         began = time.monotonic()
         async with self._site.discord.events() as events, asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(chore) for chore in (self._owners.attend(events), self._sample())]
+            faults = tasks.create_task(self._faults.inflict())
+            chores = [faults, tasks.create_task(self._owners.attend(events)), tasks.create_task(self._sample())]
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    faults = tasks.create_task(self._faults.inflict(plan))
-                    chores.append(faults)
-                    await asyncio.gather(
-                        *(self._keep_asking(pair, plan) for pair in self._cast.pairs * _ASKS_AT_ONCE_PER_PAIR)
-                    )
+                    await asyncio.gather(*map(self._keep_asking, self._cast.pairs * _ASKS_AT_ONCE_PER_PAIR))
                     if not self._stopping.is_set():
                         await faults
             took = time.monotonic() - began
@@ -83,7 +73,6 @@ class Soak:
         for line in sorted(errors)[:_LOG_LINES_TOLD]:
             print(line, file=sys.stderr)
         return {
-            "asks": len(self._entries),
             "seconds": round(took),
             **self._faults.counts,
             **totals,
@@ -91,22 +80,19 @@ class Soak:
             **self._growth(),
         }
 
-    async def _keep_asking(self, pair: people.Pair, plan: Plan) -> None:
-        around = Circumstances(pair.asker_link, pair.responder_link, [node.outages for node in self._nodes])
-        while (number := len(self._entries)) < self._asks and not self._stopping.is_set():
-            marker = f"ask-{number}"
-            self._entries[marker] = entry = Entry(marker, self._fates[number], pair.asker.name, pair.runs / marker)
-            entry.around = around
-            async with self._progress:
-                self._progress.notify_all()
-            while not await self._ask(pair, entry, around):
+    async def _keep_asking(self, pair: people.Pair) -> None:
+        while (number := len(self._entries)) < len(self._fates) and not self._stopping.is_set():
+            marker, fate = f"ask-{number}", self._fates[number]
+            self._entries[marker] = entry = Entry(marker, fate, pair.asker.name, pair.runs / marker, around=pair.around)
+            await self._faults.count("asks")
+            while not await self._ask(pair, entry):
                 await asyncio.sleep(0.5)
             self._tell(entry)
             if (number + 1) % 1_000 == 0:
-                print(f"{time.strftime('%T')} {number + 1:,} of {self._asks:,} asks", file=sys.stderr)
-            await self._faults.keep_up_with(len(self._entries) / self._asks, plan)
+                print(f"{time.strftime('%T')} {number + 1:,} of {len(self._fates):,} asks", file=sys.stderr)
+            await self._faults.caught_up()
 
-    async def _ask(self, pair: people.Pair, entry: Entry, around: Circumstances) -> bool:
+    async def _ask(self, pair: people.Pair, entry: Entry) -> bool:
         """False if it was turned away before it began, with the relay or the responder not yet back."""
         stages: set[str] = set()
 
@@ -119,21 +105,17 @@ class Soak:
         ending = await Asking(pair.asker, pair.owner, entry.question, entry.timeout, Timing(), reached).ending()
         attempt.ended = time.time()
         admitted = not stages <= {RECONNECTING}
-        excused = around.bear_out(ending.cause, attempt, admitted=admitted)
+        excused = pair.around.bear_out(ending.cause, attempt, admitted=admitted)
         if not admitted and ending.cause in (Cause.UNREACHABLE, Cause.NO_RESPONDER):
             entry.turned_away(ending, excused=excused)
             return False
         entry.ended(ending, excused=excused, waited=attempt.ended - attempt.began)
         return True
 
-    async def _reached(self, share: float) -> None:
-        async with self._progress:
-            await self._progress.wait_for(lambda: len(self._entries) >= share * self._asks)
-
     async def _sample(self) -> None:
         """Forty looks at each kind of process, once the last of them has had time to warm up."""
         for step in range(40):
-            await self._reached(0.6 + step / 100)
+            await self._faults.reached(0.6 + step / 100)
             kinds = {"relay": [node.process for node in self._site.nodes], "responder": self._cast.responders}
             for kind, processes in kinds.items():
                 with suppress(psutil.Error):
@@ -157,16 +139,12 @@ class Soak:
                 print(entry.explain(), file=sys.stderr)
 
 
-async def soak(asks: int, nodes: int, plan: Plan, seed: int, planted: Sequence[str]) -> dict[str, float]:
+async def soak(plan: Plan, nodes: int, seed: int, planted: Sequence[str]) -> dict[str, float]:
     """After SIGTERM it begins no more asks, sees the open ones through, and gives the counts so far."""
     rng, stopping = random.Random(seed), asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
-    seconds = 240 + 10 * plan.kills + plan.freezes * plan.longest_freeze + asks / 5
-    async with (
-        site(nodes, _SETTINGS) as deployed,
-        aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=1)) as session,
-        Presser(deployed.discord.base_url, session) as presser,
-    ):
+    seconds = 240 + 10 * plan.kills + plan.freezes * plan.longest_freeze + plan.asks / 5
+    async with site(nodes, _SETTINGS) as deployed:
         if planted:
             for node in deployed.nodes:
                 node.program = [sys.executable, str(Path(__file__).with_name("planted.py")), ",".join(planted)]
@@ -174,5 +152,5 @@ async def soak(asks: int, nodes: int, plan: Plan, seed: int, planted: Sequence[s
         cast = await people.gather(deployed, rng)
         gc.freeze()
         gc.set_threshold(50_000)  # the ledger only grows, so collecting often would walk it for nothing
-        counts = await Soak(deployed, cast, presser, asks, rng, stopping).run(plan, seconds)
+        counts = await Soak(deployed, cast, plan, rng, stopping).run(seconds)
     return {"nodes": nodes, "seed": seed, **counts}
