@@ -1,8 +1,4 @@
-"""A relay with a population: many idle accounts, and a few pairs who put whole asks through it.
-
-The mock takes the relay's REST calls. Presses are signed here, with a key that the relay is given as Discord's,
-so that the time of the request itself can be taken.
-"""
+"""A relay with a population: many idle accounts, and a few pairs who put whole asks through it."""
 
 import asyncio
 import itertools
@@ -15,8 +11,6 @@ from typing import Final, NamedTuple
 
 import aiohttp
 import httpx
-import msgspec
-from nacl.signing import SigningKey
 
 from bench.speed import crowd
 from mockdiscord.client import PRESS_AGAIN
@@ -34,7 +28,6 @@ from rig.site import Site, site
 
 PAIRS: Final = 16
 _FRIENDS_EACH: Final = 6
-_KEY: Final = SigningKey.generate()
 
 
 class Pair(NamedTuple):
@@ -56,7 +49,7 @@ class Load:
             await socket.send(wire.Ask(wire.VERSION, question, pair.owner.name, question, 60))
             for gate, button in ((wire.Stage.GATE_1, "Run"), (wire.Stage.GATE_2, "Approve")):
                 await reach(socket, gate)
-                replies.append(await self._press(await self._cards[question].get(), button, pair.owner))
+                replies.append(await self._press(await self._cards[question].get(), button))
             ended = await socket.receive(wire.TO_ASKER)
             if not (isinstance(ended, wire.Ended) and ended.answer and ended.answer.startswith(question)):
                 raise RuntimeError(f"An ask was not answered: {ended}")
@@ -69,14 +62,15 @@ class Load:
             if event.kind == "created" and event.message.components:
                 self._cards[event.message.content.split("```")[1].strip()].put_nowait(event.message)
 
-    async def _press(self, card: Message, button: str, owner: Credentials) -> float:
-        """An owner with two asks open may be told to press again. That counts towards the time."""
-        body, headers = _signed_press(card, button, owner)
-        reply, began = PRESS_AGAIN, time.perf_counter()
-        while PRESS_AGAIN in reply:
-            async with self._http.post(self.site.nodes[-1].interactions_url, data=body, headers=headers) as response:
-                reply = await response.text()
-        if '"type":7' not in reply:
+    async def _press(self, card: Message, button: str) -> float:
+        """Sent from here, so that the request alone is timed. Being told to press again counts towards the time."""
+        signed = await self.site.discord.sign_press(card, button, url=self.site.nodes[-1].interactions_url)
+        began = time.perf_counter()
+        async with self._http.post(signed.url, data=signed.body, headers=signed.headers) as response:
+            reply = await response.text()
+        if PRESS_AGAIN in reply:
+            await self._press(card, button)
+        elif '"type":7' not in reply:
             raise RuntimeError(f"A press was not taken: {reply!r}")
         return time.perf_counter() - began
 
@@ -90,10 +84,8 @@ async def reach(socket: Socket, gate: wire.Stage) -> None:
 
 @asynccontextmanager
 async def load(population: int, nodes: int) -> AsyncIterator[Load]:
-    async with (
-        site(nodes, {"DISCORD_PUBLIC_KEY": bytes(_KEY.verify_key).hex()}) as deployed,
-        aiohttp.ClientSession() as http,  # httpx would put several times as much of its own into each timing
-    ):
+    # httpx would put several times as much of its own into each timing.
+    async with site(nodes, {}) as deployed, aiohttp.ClientSession() as http:
         await deployed.start()
         built = Load(deployed, await _populate(deployed, population), http)
         events = await deployed.stack.enter_async_context(deployed.discord.events())
@@ -141,18 +133,3 @@ async def _insert(database: Database, table: str, rows: Sequence[tuple[str, str]
         values = [value for row in rows[start : start + 400] for value in row]
         slots = ", ".join(f"(${n}, ${n + 1})" for n in range(1, len(values), 2))
         await database.query(f"INSERT INTO {table} VALUES {slots}", *values)
-
-
-def _signed_press(card: Message, button: str, owner: Credentials) -> tuple[bytes, dict[str, str]]:
-    body = msgspec.json.encode(
-        {
-            "type": 3,
-            "token": secrets.token_urlsafe(150),
-            "user": {"id": owner.id, "username": owner.name, "avatar": None},
-            "message": card,
-            "data": {"custom_id": card.buttons[button], "component_type": 2},
-        }
-    )
-    timestamp = str(int(time.time()))
-    signature = _KEY.sign(timestamp.encode() + body).signature.hex()
-    return body, {"X-Signature-Ed25519": signature, "X-Signature-Timestamp": timestamp}
