@@ -6,7 +6,7 @@ import sys
 from collections.abc import Coroutine
 from typing import Annotated, Any, Final
 
-import httpx
+import aiohttp
 import typer
 
 from mockdiscord.demo import setup, walkthrough
@@ -98,5 +98,5 @@ def main() -> None:
         app(prog_name="parley-demo")
     except DemoFailure as failure:
         sys.exit(inert(str(failure)))
-    except (httpx.HTTPError, ControlError, OSError) as error:
+    except (aiohttp.ClientError, ControlError, OSError) as error:
         sys.exit(inert(f"The demo cannot go on: {str(error) or type(error).__name__}. Run it again."))

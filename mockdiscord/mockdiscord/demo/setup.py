@@ -1,13 +1,11 @@
 """Starts a mock Discord, a relay, and two people who are contacts, one of them with a responder."""
 
 import socket
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Final
 
-import httpx
+import aiohttp
 import tomli_w
 
 from mockdiscord.client import MockDiscord
@@ -26,17 +24,16 @@ _YOUR_AGENT: Final = (
 
 
 class Demo:
-    """The two people's machines, each a PARLEY_HOME in `folder`. With no `handler`, the sample agent answers."""
+    """The two people's machines, each a PARLEY_HOME. With no `handler`, the sample agent answers."""
 
     responder: Child
     confined: bool
 
-    def __init__(self, folder: Path, children: Children, discord: MockDiscord, handler: str | None) -> None:
+    def __init__(self, children: Children, discord: MockDiscord, handler: str | None) -> None:
         self.discord = discord
         self.handler = handler
-        self._folder = folder
         self._children = children
-        self._home = folder / "home"
+        self._home = children.folder / "home"
 
     async def start(self) -> None:
         owner.furnish(self._home)
@@ -46,23 +43,21 @@ class Demo:
         await self._connect()
         await self._start_responder()
 
-    async def ask(self, question: str, output: Output) -> Child:
+    def ask(self, question: str, output: Output) -> Child:
         text = question.encode(errors="surrogateescape")
-        return await self._parley(ASKER, "ask", f"@{OWNER}", "-", stdin=text, output=output)
+        return self._parley(ASKER, "ask", f"@{OWNER}", "-", stdin=text, output=output)
 
     async def press(self, card: Message, label: str) -> None:
         result = await self.discord.press_as_told(card, label, deadline=PATIENCE)
         if result.failure:
             raise DemoFailure(f"The relay did not take the press of {label}: {result.failure}. Run the demo again.")
 
-    async def _parley(
-        self, person: str, *arguments: str, stdin: bytes = b"", output: Output = Output.COLLECTED
-    ) -> Child:
+    def _parley(self, person: str, *arguments: str, stdin: bytes = b"", output: Output = "logged") -> Child:
         env = {} if self.handler else owner.variables(self._home)  # a real agent needs the real home, for its login
-        env["PARLEY_HOME"] = str(self._folder / person)
+        env["PARLEY_HOME"] = str(self._children.folder / person)
         if arguments[0] == "login":
             env["BROWSER"] = "echo"  # hands the link to the demo, which plays the browser
-        return await self._children.start("parley_cli", *arguments, env=env, stdin=stdin, output=output)
+        return self._children.start("parley_cli", *arguments, env=env, stdin=stdin, output=output)
 
     async def _start_relay(self) -> str:
         port = _reserve_port()
@@ -77,25 +72,26 @@ class Demo:
             "DISCORD_BOT_TOKEN": application.bot_token,
             "DISCORD_CLIENT_SECRET": application.client_secret,
         }
-        relay = await self._children.start("parley_relay", "serve", "--port", str(port), env=settings)
+        relay = self._children.start("parley_relay", "serve", "--port", str(port), env=settings)
         await relay.says('"event":"listening"')
         step("parley-relay serve", f"the relay is at {url}")
         return url
 
     async def _log_in(self, relay: str, person: str) -> None:
         user = await self.discord.add_user(person)
-        login = await self._parley(person, "login", "--relay", relay)
+        login = self._parley(person, "login", "--relay", relay)
         link = await login.says(r"http://\S+/oauth2/authorize\S+\n")
-        async with httpx.AsyncClient(follow_redirects=True, timeout=PATIENCE, trust_env=False) as browser:
-            (await browser.get(await self.discord.authorize(link.strip(), user))).raise_for_status()
+        callback = await self.discord.authorize(link.strip(), user)
+        async with aiohttp.request("GET", callback, raise_for_status=True) as page:
+            await page.read()
         await login.succeeds()
         step("parley login", f"{person} signs in with the mock Discord")
 
     async def _connect(self) -> None:
-        invite = await self._parley(OWNER, "invite", "--json")
+        invite = self._parley(OWNER, "invite", "--json")
         code = (await invite.says(r'(?<=/i/)\w+"')).rstrip('"')
         step("parley invite", f"{OWNER} gets the code {code}")
-        await (await self._parley(ASKER, "join", code)).succeeds()
+        await self._parley(ASKER, "join", code).succeeds()
         await self.press(await self.discord.wait_for_message(OWNER, button="Connect"), "Connect")
         await self.discord.wait_for_message(ASKER, text="now contacts")
         step(f"parley join {code}", f"{ASKER} uses it, and {OWNER} presses Connect")
@@ -104,7 +100,7 @@ class Demo:
         why_not = _YOUR_AGENT if self.handler else await self._test_sandbox()
         self.confined = not why_not
         self._configure(confined=self.confined)
-        self.responder = await self._parley(OWNER, "listen")
+        self.responder = self._parley(OWNER, "listen")
         await self.responder.says("Online as")
         whose = "your" if self.handler else "a sample"
         step("parley listen", f"{OWNER} is online, with {whose} agent and some dotfiles")
@@ -115,7 +111,7 @@ class Demo:
     async def _test_sandbox(self) -> str | None:
         """Why this machine cannot confine a handler, if it cannot."""
         self._configure(confined=True)
-        test = await self._parley(OWNER, "sandbox", output=Output.ERRORS_COLLECTED)
+        test = self._parley(OWNER, "sandbox", output="errors logged")
         if await test.exits() != 0:
             step("parley sandbox", "this machine cannot confine an agent")
             return f"{test.text.strip()} The demo goes on without the sandbox, as its agent reads only made-up files."
@@ -124,20 +120,19 @@ class Demo:
 
     def _configure(self, *, confined: bool) -> None:
         text = tomli_w.dumps(owner.settings(self._home, self.handler, confined=confined))
-        (self._folder / OWNER / "config.toml").write_bytes(text.encode(errors="surrogateescape"))
+        (self._children.folder / OWNER / "config.toml").write_bytes(text.encode(errors="surrogateescape"))
 
 
 @asynccontextmanager
 async def running(handler: str | None) -> AsyncIterator[Demo]:
     heading("Setting up, all on this machine")
-    with tempfile.TemporaryDirectory(prefix="parley-demo-", ignore_cleanup_errors=True) as folder:
-        async with Children(Path(folder)) as children:
-            mock = await children.start("mockdiscord", env={})
-            async with MockDiscord((await mock.says(r"http://\S+\n")).strip(), timeout=PATIENCE) as discord:
-                step("python -m mockdiscord", f"a mock Discord is at {discord.base_url}")
-                demo = Demo(Path(folder), children, discord, handler)
-                await demo.start()
-                yield demo
+    with Children() as children:
+        mock = children.start("mockdiscord", env={})
+        async with MockDiscord((await mock.says(r"http://\S+\n")).strip(), timeout=PATIENCE) as discord:
+            step("python -m mockdiscord", f"a mock Discord is at {discord.base_url}")
+            demo = Demo(children, discord, handler)
+            await demo.start()
+            yield demo
 
 
 def _reserve_port() -> int:

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator
 from typing import Final
 
 from mockdiscord.demo import owner
-from mockdiscord.demo.processes import DemoFailure, Output
+from mockdiscord.demo.processes import DemoFailure
 from mockdiscord.demo.prompt import read_question
 from mockdiscord.demo.setup import ASKER, OWNER, Demo
 from mockdiscord.demo.terminal import explain, heading, quote, say
@@ -87,7 +87,7 @@ def _introduce_key(demo: Demo) -> None:
 
 async def _ask_on_terminal(demo: Demo, question: str) -> None:
     logged = _announce(demo, question)
-    await (await demo.ask(question, Output.ON_TERMINAL)).exits()
+    await demo.ask(question, "on terminal").exits()
     _show_handler_trouble(demo, logged)
 
 
@@ -95,7 +95,7 @@ async def _ask_and_press(demo: Demo, question: str) -> str | None:
     """What the asker's terminal showed, if the answer arrived."""
     logged = _announce(demo, question)
     async with demo.discord.events(OWNER) as events:
-        asking = await demo.ask(question, Output.COLLECTED)
+        asking = demo.ask(question, "logged")
         ending, pressing = asyncio.create_task(asking.exits()), asyncio.create_task(_press_every_gate(demo, events))
         try:
             done, _ = await asyncio.wait([ending, pressing], return_when=asyncio.FIRST_COMPLETED)
