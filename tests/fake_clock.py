@@ -14,6 +14,7 @@ from logging.handlers import BufferingHandler
 from types import SimpleNamespace
 
 import uvicorn
+from aiohttp.test_utils import TestServer
 
 from mockdiscord.discord import Discord
 from mockdiscord.web.app import create_app as create_mock
@@ -22,7 +23,6 @@ from parley_relay.node import running
 from parley_relay.store.sqlite import Sqlite
 from parley_relay.web.app import create_app as create_relay
 from rig.mock import relay_settings
-from rig.ports import free_port
 
 _QUIET = 0.001  # real seconds without any event, after which nothing can still be crossing the loopback
 _STEP = 0.05
@@ -75,9 +75,9 @@ class FakeClock:
 
 @asynccontextmanager
 async def mock_in_this_process():
-    discord, port = Discord(), free_port()
-    url = f"http://127.0.0.1:{port}"
-    async with _serving(create_mock(discord), port):
+    discord = Discord()
+    async with TestServer(create_mock(discord)) as server:
+        url = f"http://127.0.0.1:{server.port}"
         yield SimpleNamespace(url=url, relay_settings=relay_settings(url, discord.app))
 
 

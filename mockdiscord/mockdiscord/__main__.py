@@ -1,26 +1,16 @@
 """Run a strict stand-in for Discord. The first line printed is its base URL."""
 
 import argparse
-import os
-import signal
 import socket
 import sys
-from types import FrameType
 
-import uvicorn
+import uvloop
+from aiohttp import web
 
 from mockdiscord.discord import Discord
 from mockdiscord.web.app import create_app
 
 BACKLOG = 4096
-
-
-class Server(uvicorn.Server):
-    """uvicorn, with the mock's own way of stopping."""
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """There is nothing to save, and a graceful exit would wait for streams and held requests."""
-        os._exit(0)
 
 
 def main() -> None:
@@ -33,27 +23,21 @@ def main() -> None:
 
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
-        listener = socket.create_server((options.host, options.port), family=family, backlog=BACKLOG)
+        listener = socket.create_server((options.host, options.port), family=family)
     except (OSError, OverflowError) as error:
         sys.exit(f"Cannot listen on {options.host} port {options.port}: {error}")
 
-    app = create_app(Discord(rate_limits=not options.no_rate_limits, record=not options.no_record))
-    server = Server(
-        uvicorn.Config(
-            app,
-            ws="none",
-            lifespan="off",
-            log_level="warning",
-            proxy_headers=False,
-            backlog=BACKLOG,
-            timeout_keep_alive=300,  # Longer than clients keep theirs, so that closing races with nothing.
-        )
-    )
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, server.handle_exit)
     host = f"[{options.host}]" if family == socket.AF_INET6 else options.host
-    print(f"http://{host}:{listener.getsockname()[1]}", flush=True)
-    server.run([listener])
+    web.run_app(
+        create_app(Discord(rate_limits=not options.no_rate_limits, record=not options.no_record)),
+        sock=listener,
+        backlog=BACKLOG,
+        keepalive_timeout=300,  # Longer than clients keep theirs, so that closing races with nothing.
+        handler_cancellation=True,  # Ends an event stream when its reader hangs up.
+        shutdown_timeout=0.001,  # There is nothing to save, and streams and held requests would never finish.
+        print=lambda _: print(f"http://{host}:{listener.getsockname()[1]}", flush=True),
+        loop=uvloop.new_event_loop(),
+    )
 
 
 if __name__ == "__main__":

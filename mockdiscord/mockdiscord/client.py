@@ -13,21 +13,20 @@ wait that runs out raises `TimeoutError`.
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import cached_property
 from types import NoneType
 from typing import Any, Final, Self, TypeVar
 
-import httpx
+import aiohttp
 import msgspec
 
 from mockdiscord.errors import ControlError
 from mockdiscord.model import (
     RESPONSE_DEADLINE,
     Application,
-    Json,
     Layout,
-    Match,
     Message,
     MessageEvent,
     Modal,
@@ -47,6 +46,7 @@ Who = User | str
 
 PRESS_AGAIN: Final = "If you meant it, press again."
 _SECONDS_TO_READ: Final = 0.75
+_EVENTS: Final = msgspec.json.Decoder(MessageEvent | UserEvent)
 
 
 class MockDiscord:
@@ -56,19 +56,22 @@ class MockDiscord:
         """`timeout` is how many seconds a wait lasts unless it says otherwise."""
         self.base_url = base_url.rstrip("/")
         self._timeout = timeout
-        self._http = httpx.AsyncClient(
-            base_url=f"{self.base_url}/_mock/",
-            timeout=httpx.Timeout(None, connect=timeout),  # The mock bounds each wait itself.
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
-            verify=self.base_url.startswith("https"),  # Or it loads every authority for plain HTTP.
-            trust_env=False,
+
+    @cached_property
+    def _http(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            f"{self.base_url}/_mock/",
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(connect=self._timeout),  # Each wait has a bound of its own.
+            raise_for_status=_check,
+            read_bufsize=2**20,  # Room for the longest event, which is one line.
         )
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await self._http.aclose()
+        await self._http.close()
 
     # The Developer Portal
 
@@ -126,9 +129,12 @@ class MockDiscord:
         timeout: float | None = None,
     ) -> Message:
         """The oldest message, present or to come, with this button and text and later than `after`."""
-        after_id = after.id if isinstance(after, Message) else after
-        match = Match(button=button, text=text, after=int(after_id or 0))
-        return await self._wait("wait_for_message", Message, timeout, user=user, match=match)
+        after_id = int(after.id if isinstance(after, Message) else after or 0)
+
+        def matches(each: Message) -> bool:
+            return int(each.id) > after_id and (text or "") in each.content and button in (None, *each.buttons)
+
+        return await self._wait_for(user, matches, f"No message with {button=} and {text=} after {after_id}", timeout)
 
     async def wait_until_closed(
         self,
@@ -139,8 +145,12 @@ class MockDiscord:
         timeout: float | None = None,
     ) -> Message:
         """This message once it has no buttons, contains `text` and no longer contains `lacks`."""
-        match = Match(id=message.id, after=int(message.id) - 1, has_buttons=False, text=text, lacks=lacks)
-        return await self._wait("wait_for_message", Message, timeout, user=message.user_id, match=match)
+
+        def matches(each: Message) -> bool:
+            closed = each.id == message.id and not each.buttons
+            return closed and (text or "") in each.content and (lacks is None or lacks not in each.content)
+
+        return await self._wait_for(message.user_id, matches, f"{message.id} not closed: {text=}, {lacks=}", timeout)
 
     @asynccontextmanager
     async def events(self, *users: Who) -> AsyncIterator[AsyncIterator[MessageEvent]]:
@@ -149,13 +159,8 @@ class MockDiscord:
         async with discord.events() as events:
             async for event in events: ...
         """
-        async with self._http.stream("GET", "events", params={"user": [*map(_id_if_user, users)]}) as response:
-            if response.is_error:
-                await response.aread()
-                _check(response)
-            frames = _frames(response)
-            await anext(frames)  # The first says that the mock is listening.
-            yield _message_events(frames)
+        async with self._http.get("events", params={"user": [*map(_id_if_user, users)]}) as response:
+            yield _message_events(response.content)
 
     # Interactions
 
@@ -238,7 +243,8 @@ class MockDiscord:
 
     async def wait_for_fault(self, fault: int, *, hits: int = 1, timeout: float | None = None) -> None:
         """Returns once that many requests have met the fault or, for a hold, are being held."""
-        await self._wait("wait_for_fault", NoneType, timeout, fault=fault, hits=hits)
+        timeout = self._timeout if timeout is None else timeout
+        await self._call("wait_for_fault", NoneType, fault=fault, hits=hits, timeout=timeout)
 
     async def release(self, fault: int) -> None:
         """Lets held requests go on. The fault holds no more."""
@@ -262,43 +268,39 @@ class MockDiscord:
         """What the app got wrong. Rate limits, injected faults and unreachable people are not its fault."""
         return await self._call("violations", list[Violation], user=user)
 
-    async def _wait(self, name: str, answer: type[Answer], timeout: float | None, **arguments: object) -> Answer:
-        return await self._call(name, answer, timeout=self._timeout if timeout is None else timeout, **arguments)
+    async def _wait_for(
+        self, user: Who, matches: Callable[[Message], bool], failure: str, timeout: float | None
+    ) -> Message:
+        """The oldest message that matches now, or else the first that comes to."""
+        async with self.events(user) as events:
+            if present := next(filter(matches, await self.messages(user)), None):
+                return present
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._timeout if timeout is None else timeout):
+                    async for event in events:
+                        if event.kind != "deleted" and matches(event.message):
+                            return event.message
+        latest = [(message.content[:200], list(message.buttons)) for message in (await self.messages(user))[-5:]]
+        raise TimeoutError(f"{failure}. The latest in that DM: {latest}")
 
     async def _call(self, name: str, answer: type[Answer], **arguments: object) -> Answer:
         command = {key: _id_if_user(value) for key, value in arguments.items()}
-        return msgspec.json.decode(await self._send(name, command), type=answer)
-
-    async def _send(self, name: str, command: Json) -> bytes:
-        response = await self._http.post(name, content=msgspec.json.encode(command))
-        _check(response)
-        return response.content
+        async with self._http.post(name, data=msgspec.json.encode(command)) as response:
+            return msgspec.json.decode(await response.read(), type=answer)
 
 
 def _id_if_user(value: Any) -> Any:
     return value.id if isinstance(value, User) else value
 
 
-def _check(response: httpx.Response) -> None:
-    if response.status_code == 408:
-        raise TimeoutError(response.json()["error"])
-    if response.status_code == 400:
-        raise ControlError(response.json()["error"])
+async def _check(response: aiohttp.ClientResponse) -> None:
+    if error := {400: ControlError, 408: TimeoutError}.get(response.status):
+        raise error((await response.json())["error"])
     response.raise_for_status()
 
 
-async def _frames(response: httpx.Response) -> AsyncIterator[bytes]:
-    """Not `aiter_lines`, which also splits at U+2028 and its like inside a message."""
-    rest = b""
-    async for chunk in response.aiter_bytes():
-        *frames, rest = (rest + chunk).split(b"\n\n")
-        for frame in frames:
-            yield frame
-
-
-async def _message_events(frames: AsyncIterator[bytes]) -> AsyncIterator[MessageEvent]:
-    decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(MessageEvent | UserEvent)
-    async for frame in frames:
-        if isinstance(event := decoder.decode(frame.removeprefix(b"data: ")), MessageEvent):
+async def _message_events(lines: aiohttp.StreamReader) -> AsyncIterator[MessageEvent]:
+    async for line in lines:
+        if line.startswith(b"data:") and isinstance(event := _EVENTS.decode(line.removeprefix(b"data:")), MessageEvent):
             yield event
     raise ControlError("The mock dropped this stream, which had fallen too far behind")

@@ -1,62 +1,48 @@
 """Every person's DM with the bot."""
 
 import time
-from collections import OrderedDict, defaultdict
-from itertools import takewhile
+from collections import defaultdict
 
 from msgspec.structs import replace
 
-from mockdiscord.errors import ControlError, DiscordError
-from mockdiscord.expiring import Expiring
+from mockdiscord.errors import DiscordError
 from mockdiscord.feed import Feed
 from mockdiscord.message_rules import compose
-from mockdiscord.model import EPHEMERAL, SILENT, Match, Message, MessageEvent, User
+from mockdiscord.model import EPHEMERAL, SILENT, Message, MessageEvent, User
 from mockdiscord.payloads import MessageCreate, MessageEdit, Reply
 from mockdiscord.people import check_reachable
 from mockdiscord.snowflake import snowflake
 
-# Past these the oldest message is forgotten, so that a long run stays bounded in memory.
-KEPT_PER_PERSON = 2_000
-KEPT_IN_ALL = 100_000
+KEPT_PER_PERSON = 2_000  # Past this the oldest message is forgotten, so that a long run stays bounded in memory.
 NONCE_LIFETIME = 300
 
 
 class Dms:
-    """Keeps each DM's messages, and lets a caller wait for one to arrive or change."""
+    """Keeps each DM's messages, and tells the feed of each change."""
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self._all: OrderedDict[str, Message] = OrderedDict()
         self._by_user: defaultdict[str, dict[str, Message]] = defaultdict(dict)
-        self._nonces: Expiring[str] = Expiring(NONCE_LIFETIME)
+        # A nonce belongs to the author, so one reused in another DM also returns the first message.
+        self.by_nonce: dict[str, Message] = {}
 
     def of(self, user: User) -> list[Message]:
         return list(self._by_user[user.id].values())
 
-    def find(self, message_id: str) -> Message | None:
-        return self._all.get(message_id)
-
-    def get(self, user: User, message_id: str) -> Message:
-        """As the REST API finds it, to which ephemeral replies do not exist."""
-        message = self._by_user[user.id].get(message_id)
-        if message is None or message.ephemeral:
-            raise DiscordError(404, 10008)
-        return message
+    def find(self, user_id: str, message_id: str) -> Message | None:
+        return self._by_user[user_id].get(message_id)
 
     def send(self, user: User, payload: MessageCreate) -> Message:
         message = compose(replace(_blank(user), nonce=payload.nonce), payload, extra_flags=SILENT)
         check_reachable(user)
         if payload.nonce is not None:
-            # A nonce belongs to the author, so one reused in another DM also returns the first message.
-            if payload.enforce_nonce and (earlier_id := self._nonces.get(str(payload.nonce))):
-                if earlier := self.find(earlier_id):
-                    return earlier
+            first = self.by_nonce.get(str(payload.nonce))
+            if payload.enforce_nonce and first and message.created_at - first.created_at < NONCE_LIFETIME:
+                if as_it_is_now := self.find(first.user_id, first.id):
+                    return as_it_is_now
                 raise DiscordError(404, 10008)
-            self._nonces.put(str(payload.nonce), message.id)
+            self.by_nonce[str(payload.nonce)] = message
         return self._add(message)
-
-    def forget_nonces(self) -> None:
-        self._nonces = Expiring(NONCE_LIFETIME)
 
     def reply(self, user: User, payload: Reply) -> Message:
         """An answer to an interaction, which arrives even where a DM would not."""
@@ -64,40 +50,23 @@ class Dms:
 
     def edit(self, old: Message, payload: MessageEdit) -> Message:
         message = replace(compose(old, payload), edited_at=time.time())
-        if message.id in self._all:
-            self._store(message)
+        if message.id in (dm := self._by_user[message.user_id]):
+            dm[message.id] = message
             self._feed.publish(message.user_id, MessageEvent("edited", message))
         return message
 
     def delete(self, message: Message) -> None:
-        self._forget(message)
+        del self._by_user[message.user_id][message.id]
         self._feed.publish(message.user_id, MessageEvent("deleted", message))
 
-    async def wait(self, user: User, match: Match) -> Message:
-        """The oldest message that matches now, or else the first that comes to."""
-        newest_first = reversed(self._by_user[user.id].values())
-        recent = takewhile(lambda message: int(message.id) > match.after, newest_first)
-        if matching := list(filter(match, recent)):
-            return matching[-1]
-        with self._feed.listen(user.id) as events:
-            while event := await events.get():
-                if isinstance(event, MessageEvent) and event.kind != "deleted" and match(event.message):
-                    return event.message
-        raise ControlError("Messages arrived faster than they could be matched")
-
     def _add(self, message: Message) -> Message:
-        self._store(message)
-        for kept, limit in ((self._by_user[message.user_id], KEPT_PER_PERSON), (self._all, KEPT_IN_ALL)):
-            if len(kept) > limit:
-                self._forget(next(iter(kept.values())))
+        dm = self._by_user[message.user_id]
+        dm[message.id] = message
+        if len(dm) > KEPT_PER_PERSON:
+            oldest = dm.pop(next(iter(dm)))
+            self.by_nonce.pop(str(oldest.nonce), None)
         self._feed.publish(message.user_id, MessageEvent("created", message))
         return message
-
-    def _store(self, message: Message) -> None:
-        self._all[message.id] = self._by_user[message.user_id][message.id] = message
-
-    def _forget(self, message: Message) -> None:
-        del self._all[message.id], self._by_user[message.user_id][message.id]
 
 
 def _blank(user: User) -> Message:

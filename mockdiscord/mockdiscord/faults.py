@@ -1,12 +1,12 @@
 """Failures that a caller has arranged for the app's requests to meet."""
 
 import asyncio
-import itertools
 from collections.abc import Awaitable, Callable
+from typing import Any
 
-from starlette.responses import HTMLResponse, Response
+from aiohttp.web import Response
 
-from mockdiscord.errors import ControlError, DiscordError, RateLimited, phrase
+from mockdiscord.errors import DiscordError, RateLimited, phrase
 from mockdiscord.model import Fault
 
 
@@ -28,6 +28,12 @@ class ArmedFault:
             return False
         self._matched += 1
         return self._matched > fault.skip and (not fault.count or self._matched <= fault.skip + fault.count)
+
+    def altered(self, body: Any) -> Any:
+        """Makes a new object, so that the record keeps what the app sent."""
+        if self.fault.replace and isinstance(body, dict) and isinstance(body.get("content"), str):
+            return body | {"content": body["content"].replace(*self.fault.replace)}
+        return body
 
     async def apply(self, perform: Callable[[], Awaitable[Response]]) -> Response:
         fault = self.fault
@@ -58,35 +64,8 @@ class ArmedFault:
         fault = self.fault
         if fault.html:
             status = fault.status or 502
-            return HTMLResponse(f"<!DOCTYPE html><title>{status}</title><h1>{phrase(status)}</h1>", status)
+            page = f"<!DOCTYPE html><title>{status}</title><h1>{phrase(status)}</h1>"
+            return Response(status=status, text=page, content_type="text/html")
         if fault.retry_after is not None:
             raise RateLimited(fault.retry_after, code=fault.code)
         raise DiscordError(fault.status or 500, fault.code)
-
-
-class Faults:
-    """Keeps the arranged failures, and finds the one that a request should meet."""
-
-    def __init__(self) -> None:
-        self._armed: dict[int, ArmedFault] = {}
-        self._ids = itertools.count(1)
-
-    def arm(self, fault: Fault) -> int:
-        fault_id = next(self._ids)
-        self._armed[fault_id] = ArmedFault(fault)
-        return fault_id
-
-    def get(self, fault_id: int) -> ArmedFault:
-        if fault_id not in self._armed:
-            raise ControlError(f"There is no fault {fault_id}")
-        return self._armed[fault_id]
-
-    def match(self, operation: str, user_id: str | None, body: bytes) -> ArmedFault | None:
-        """The oldest fault that applies to this request."""
-        return next((armed for armed in self._armed.values() if armed.matches(operation, user_id, body)), None)
-
-    def clear(self, user_id: str | None) -> None:
-        for fault_id, armed in list(self._armed.items()):
-            if user_id in (None, armed.fault.user):
-                armed.released.set()
-                del self._armed[fault_id]

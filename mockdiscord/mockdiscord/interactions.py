@@ -1,23 +1,13 @@
 """Button presses and modal submits: what is sent, and what the app's inline response does."""
 
+import ipaddress
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from mockdiscord import payloads, views
+from mockdiscord import model, payloads, views
 from mockdiscord.discord import Discord
-from mockdiscord.endpoint import Endpoint
 from mockdiscord.errors import ControlError, DiscordError, InvalidForm
-from mockdiscord.model import (
-    RESPONSE_DEADLINE,
-    Field,
-    Json,
-    Layout,
-    Message,
-    Modal,
-    Result,
-    Seconds,
-    SignedInteraction,
-    User,
-)
+from mockdiscord.model import RESPONSE_DEADLINE, Field, Json, Layout, Message, Modal, Result, Seconds, SignedInteraction
 
 BUTTON, MODAL_SUBMIT = 3, 5
 REPLY, DEFERRED_REPLY, DEFERRED_UPDATE, UPDATE, OPEN_MODAL = 4, 5, 6, 7, 9
@@ -29,7 +19,7 @@ CALLBACKS = {
 
 class Interaction(NamedTuple):
     type: int
-    user: User
+    user: model.User
     message: Message
     data: Json
 
@@ -37,9 +27,16 @@ class Interaction(NamedTuple):
 class Interactions:
     """The control API's commands that play a person: each is sent to the app, whose response is applied to the DM."""
 
-    def __init__(self, discord: Discord, endpoint: Endpoint) -> None:
+    def __init__(self, discord: Discord) -> None:
         self._discord = discord
-        self._endpoint = endpoint
+        self._endpoint = discord.endpoint
+
+    async def ping(self, signature: model.Signature, url: str | None) -> Result:
+        url = self._url_for(url)
+        result = await self._endpoint.ping(url, signature)
+        if signature != "good" and result.status == 200 and url == self._discord.app.interactions_url:
+            self._discord.app.interactions_url = None  # Discord removes an endpoint that fails its probe.
+        return result
 
     async def press(
         self,
@@ -50,12 +47,12 @@ class Interactions:
         url: str | None = None,
         deadline: Seconds = RESPONSE_DEADLINE,
     ) -> Result:
-        shown = message if stale else self._discord.dms.find(message.id)
+        shown = message if stale else self._discord.dms.find(message.user_id, message.id)
         if shown is None:
             raise ControlError("That message is gone; only a stale press can reach it")
         return await self._deliver(self._pressed(shown, label, as_user), url, deadline)
 
-    async def sign_press(self, message: Message, label: str, as_user: str | None, url: str | None) -> SignedInteraction:
+    def sign_press(self, message: Message, label: str, as_user: str | None, url: str | None) -> SignedInteraction:
         return self._sign(self._pressed(message, label, as_user), url)
 
     async def submit(
@@ -70,18 +67,25 @@ class Interactions:
         if unknown := values.keys() - {field.custom_id for field in modal.fields}:
             raise ControlError(f"The modal has no input {min(unknown)!r}")
         rows = [_submitted(layout or modal.layout, 2 * n + 1, field, values) for n, field in enumerate(modal.fields)]
-        user = self._discord.people.find(as_user or modal.user_id)
+        user = self._discord.user(as_user or modal.user_id)
         data = {"custom_id": modal.custom_id, "components": rows}
         return await self._deliver(Interaction(MODAL_SUBMIT, user, self._latest(modal.message), data), url, deadline)
 
     def _pressed(self, message: Message, label: str, as_user: str | None) -> Interaction:
         if label not in message.buttons:
             raise ControlError(f"That message has no button {label!r}; it has {list(message.buttons)}")
-        user = self._discord.people.find(as_user or message.user_id)
+        user = self._discord.user(as_user or message.user_id)
         return Interaction(BUTTON, user, message, {"custom_id": message.buttons[label], "component_type": 2})
 
     def _latest(self, copy: Message) -> Message:
-        return self._discord.dms.find(copy.id) or copy
+        return self._discord.dms.find(copy.user_id, copy.id) or copy
+
+    def _url_for(self, other: str | None) -> str:
+        if other and not _is_loopback(other):
+            raise ControlError("A single interaction can be directed only at a loopback URL")
+        if url := other or self._discord.app.interactions_url:
+            return url
+        raise ControlError("The app has no interactions URL")
 
     def _sign(self, interaction: Interaction, url: str | None) -> SignedInteraction:
         user, message = interaction.user, interaction.message
@@ -91,14 +95,14 @@ class Interactions:
             "user": views.user(user),
             "message": views.message(message, self._discord.app),
             "channel_id": message.channel_id,
-            "channel": views.channel(self._discord.people.find(message.user_id)),
+            "channel": views.channel(self._discord.user(message.user_id)),
             "context": 1,
             "locale": "en-US",
             "app_permissions": "562949953863680",
             "attachment_size_limit": 10 * 1024 * 1024,
             "authorizing_integration_owners": {"1": user.id} if user.installed else {"0": "0"},
         }
-        return self._endpoint.sign(self._endpoint.url_for(url), fields)
+        return self._endpoint.sign(self._url_for(url), fields)
 
     async def _deliver(self, interaction: Interaction, url: str | None, deadline: float) -> Result:
         user_id = interaction.user.id
@@ -130,6 +134,14 @@ class Interactions:
         else:
             payloads.parse(data, payloads.Deferral)
         result.type = callback.type
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def _opened(form: payloads.ModalForm, interaction: Interaction) -> Modal:

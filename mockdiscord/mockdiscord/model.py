@@ -115,27 +115,6 @@ class UserEvent(Strict, tag="user"):
     user: User
 
 
-class Match(Strict):
-    """Conditions on a message. All that are given must hold."""
-
-    id: str | None = None
-    after: int = 0
-    button: str | None = None
-    has_buttons: bool | None = None
-    text: str | None = None
-    lacks: str | None = None
-
-    def __call__(self, message: Message) -> bool:
-        return (
-            self.id in (None, message.id)
-            and int(message.id) > self.after
-            and (self.text is None or self.text in message.content)
-            and (self.lacks is None or self.lacks not in message.content)
-            and (self.button is None or self.button in message.buttons)
-            and (self.has_buttons is None or self.has_buttons == bool(message.buttons))
-        )
-
-
 class Field(Strict):
     """A text input of a modal."""
 

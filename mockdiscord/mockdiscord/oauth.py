@@ -4,11 +4,11 @@ import base64
 import hashlib
 import re
 import secrets
+import time
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from mockdiscord.errors import ControlError, OAuthError
-from mockdiscord.expiring import Expiring
 from mockdiscord.model import Application, Json
 
 SCOPES = frozenset({"identify", "email", "guilds", "guilds.join", "applications.commands", "bot"})
@@ -62,8 +62,11 @@ class ConsentRequest(NamedTuple):
 
 
 class Grant(NamedTuple):
+    """What a code or a token stands for."""
+
     user_id: str
-    scopes: tuple[str, ...]
+    expires_at: float
+    scopes: tuple[str, ...] = ()  # Only an access token has any.
     request: ConsentRequest | None = None  # Only a code has one.
 
 
@@ -71,22 +74,26 @@ class Grants:
     """Issues, checks and revokes OAuth codes and tokens."""
 
     def __init__(self) -> None:
-        self._codes: Expiring[Grant] = Expiring(CODE_LIFETIME)
-        self._tokens: Expiring[Grant] = Expiring(TOKEN_LIFETIME)
+        self._by_secret: dict[str, Grant] = {}
+
+    def find(self, secret: str) -> Grant | None:
+        grant = self._by_secret.get(secret)
+        return grant if grant and time.time() < grant.expires_at else None
 
     def issue_code(self, user_id: str, request: ConsentRequest) -> str:
-        return _issue(self._codes, Grant(user_id, request.scopes, request))
+        return self._issue(Grant(user_id, time.time() + CODE_LIFETIME, request=request))
 
     def exchange_code(self, form: dict[str, str]) -> Json:
-        grant = self._codes.pop(form.get("code", ""))
+        grant = self.find(form.get("code", ""))
         if not (grant and grant.request):
             raise OAuthError("invalid_grant", 'Invalid "code" in request.', is_violation=False)
+        del self._by_secret[form["code"]]
         if form.get("redirect_uri") != grant.request.redirect_uri:
             raise OAuthError("invalid_grant", 'Invalid "redirect_uri" in request.')
         if grant.request.challenge and grant.request.challenge != _challenge(form.get("code_verifier", "")):
             raise OAuthError("invalid_grant", 'Invalid "code_verifier" in request.')
-        refresh_token = _issue(self._tokens, Grant(grant.user_id, ()))  # It can only be revoked.
-        return self._access(grant.user_id, grant.scopes) | {"refresh_token": refresh_token}
+        refresh_token = self._issue(Grant(grant.user_id, time.time() + TOKEN_LIFETIME))  # It can only be revoked.
+        return self._access(grant.user_id, grant.request.scopes) | {"refresh_token": refresh_token}
 
     def for_owner(self, owner_id: str, form: dict[str, str]) -> Json:
         scopes = tuple(form.get("scope", "").split())
@@ -94,26 +101,16 @@ class Grants:
             raise OAuthError("invalid_scope", "The requested scope is invalid, unknown, or malformed.")
         return self._access(owner_id, scopes)
 
-    def bearer(self, access_token: str) -> Grant | None:
-        return self._tokens.get(access_token)
-
-    def holder(self, secret: str) -> str | None:
-        """The id of the user whose live code or token this is."""
-        grant = self._codes.get(secret) or self._tokens.get(secret)
-        return grant.user_id if grant else None
-
     def revoke_all(self, user_id: str) -> None:
-        for grants in (self._codes, self._tokens):
-            grants.remove_if(lambda grant: grant.user_id == user_id)
+        self._by_secret = {secret: grant for secret, grant in self._by_secret.items() if grant.user_id != user_id}
 
     def _access(self, user_id: str, scopes: tuple[str, ...]) -> Json:
-        token = _issue(self._tokens, Grant(user_id, scopes))
+        token = self._issue(Grant(user_id, time.time() + TOKEN_LIFETIME, scopes))
         return {"token_type": "Bearer", "access_token": token, "expires_in": TOKEN_LIFETIME, "scope": " ".join(scopes)}
 
-
-def _issue(grants: Expiring[Grant], grant: Grant) -> str:
-    grants.put(secret := secrets.token_urlsafe(22), grant)
-    return secret
+    def _issue(self, grant: Grant) -> str:
+        self._by_secret[secret := secrets.token_urlsafe(22)] = grant
+        return secret
 
 
 def _challenge(verifier: str) -> str | None:

@@ -1,5 +1,6 @@
 """The JSON bodies that an app may send, with the limits that each field has on its own."""
 
+import re
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -7,17 +8,25 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from mockdiscord.errors import InvalidForm
 from mockdiscord.model import Json
-from mockdiscord.text import utf16_length
 
 Shape = TypeVar("Shape")
 Snowflake = Annotated[str, Meta(pattern=r"^(0|[1-9][0-9]{0,19})$")]
-WebUrl = Annotated[str, Meta(pattern=r"^https?://\S+$", max_length=2048)]
+Url = Annotated[str, Meta(pattern=r"^https?://\S+$")]
+WebUrl = Annotated[Url, Meta(max_length=2048)]
 Filled = Annotated[str, Meta(min_length=1)]
+CustomId = Annotated[Filled, Meta(max_length=100)]
+Title = Annotated[Filled, Meta(max_length=45)]
+
+TWO_UTF16_UNITS = re.compile("[\U00010000-\U0010ffff]")
 
 
 def parse(data: Any, shape: type[Shape]) -> Shape:
+    """Lengths are in UTF-16 units, so they are checked on a copy that has a character for each unit."""
     try:
-        return msgspec.convert(data, shape)
+        payload = msgspec.convert(data, shape)
+        widened = TWO_UTF16_UNITS.sub(r"\g<0>\g<0>", msgspec.json.encode(data).decode())
+        msgspec.json.decode(widened, type=shape)
+        return payload
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         raise InvalidForm(path.strip(".`"), problem) from None
@@ -26,37 +35,22 @@ def parse(data: Any, shape: type[Shape]) -> Shape:
 class Payload(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Discord ignores an unknown key. It is nearly always a misspelling, so the mock refuses it."""
 
-    def limit(self, **lengths: int) -> None:
-        for name, limit in lengths.items():
-            text = getattr(self, name)
-            if isinstance(text, str) and utf16_length(text) > limit:
-                raise ValueError(f"`{name}` must be {limit} or fewer in length")
-
 
 class EmbedAuthor(Payload):
-    name: Filled
+    name: Annotated[Filled, Meta(max_length=256)]
     url: WebUrl | None = None
     icon_url: WebUrl | None = None
 
-    def __post_init__(self) -> None:
-        self.limit(name=256)
-
 
 class EmbedFooter(Payload):
-    text: Filled
+    text: Annotated[Filled, Meta(max_length=2048)]
     icon_url: WebUrl | None = None
-
-    def __post_init__(self) -> None:
-        self.limit(text=2048)
 
 
 class EmbedField(Payload):
-    name: str
-    value: str
+    name: Annotated[str, Meta(max_length=256)]
+    value: Annotated[str, Meta(max_length=1024)]
     inline: bool | None = None
-
-    def __post_init__(self) -> None:
-        self.limit(name=256, value=1024)
 
 
 class EmbedImage(Payload):
@@ -65,8 +59,8 @@ class EmbedImage(Payload):
 
 class Embed(Payload):
     type: Literal["rich"] | None = None
-    title: str | None = None
-    description: str | None = None
+    title: Annotated[str, Meta(max_length=256)] | None = None
+    description: Annotated[str, Meta(max_length=4096)] | None = None
     url: WebUrl | None = None
     color: Annotated[int, Meta(ge=0, le=0xFFFFFF)] | None = None
     timestamp: str | None = None
@@ -77,7 +71,6 @@ class Embed(Payload):
     fields: Annotated[list[EmbedField], Meta(max_length=25)] | None = None
 
     def __post_init__(self) -> None:
-        self.limit(title=256, description=4096)
         if not (self.text or self.image or self.thumbnail):
             raise ValueError("An embed must show something")
 
@@ -101,14 +94,13 @@ class Emoji(Payload):
 
 class Button(Component, tag=2):
     style: Literal[1, 2, 3, 4, 5]
-    label: Filled | None = None
+    label: Annotated[Filled, Meta(max_length=80)] | None = None
     emoji: Emoji | None = None
-    custom_id: Filled | None = None
-    url: WebUrl | None = None
+    custom_id: CustomId | None = None
+    url: Annotated[Url, Meta(max_length=512)] | None = None
     disabled: bool = False
 
     def __post_init__(self) -> None:
-        self.limit(label=80, custom_id=100, url=512)
         if not (self.label or self.emoji):
             raise ValueError("A button needs a `label` or an `emoji`")
         is_link = self.style == 5
@@ -134,15 +126,12 @@ class AllowedMentions(Payload):
 class MessageEdit(Payload):
     """A field left out stays as it was; null clears it."""
 
-    content: str | UnsetType | None = UNSET
+    content: Annotated[str, Meta(max_length=2000)] | UnsetType | None = UNSET
     embeds: Annotated[list[Embed], Meta(max_length=10)] | UnsetType | None = UNSET
     components: Annotated[list[ActionRow], Meta(max_length=5)] | UnsetType | None = UNSET
     attachments: Annotated[list[Json], Meta(max_length=0)] | None = None  # The mock takes no files.
     allowed_mentions: AllowedMentions | None = None
     flags: Annotated[int, Meta(ge=0)] | None = None
-
-    def __post_init__(self) -> None:
-        self.limit(content=2000)
 
 
 class Reply(MessageEdit):
@@ -150,36 +139,36 @@ class Reply(MessageEdit):
 
 
 class MessageCreate(Reply):
-    nonce: str | int | None = None
+    nonce: Annotated[str, Meta(max_length=25)] | int | None = None
     enforce_nonce: bool | None = None
 
-    def __post_init__(self) -> None:
-        self.limit(content=2000, nonce=25)
+
+class MessageQuery(Payload):
+    limit: Annotated[str, Meta(pattern=r"^(100|[1-9][0-9]?)$")] = "50"
+    before: Snowflake = str(2**63)
 
 
 class TextInput(Component, tag=4):
-    custom_id: Filled
+    custom_id: CustomId
     style: Literal[1, 2]
-    label: Filled | None = None
-    placeholder: str | None = None
+    label: Title | None = None
+    placeholder: Annotated[str, Meta(max_length=100)] | None = None
     value: str | None = None
     required: bool = True
     min_length: Annotated[int, Meta(ge=0, le=4000)] = 0
     max_length: Annotated[int, Meta(ge=1, le=4000)] = 4000
 
     def __post_init__(self) -> None:
-        self.limit(custom_id=100, label=45, placeholder=100, value=self.max_length)
-        if self.min_length > self.max_length:
-            raise ValueError("`min_length` is above `max_length`")
+        if max(self.min_length, len(self.value or "")) > self.max_length:
+            raise ValueError("Neither `min_length` nor the length of `value` may be above `max_length`")
 
 
 class Label(Component, tag=18):
-    label: Filled
+    label: Title
     component: TextInput
-    description: str | None = None
+    description: Annotated[str, Meta(max_length=100)] | None = None
 
     def __post_init__(self) -> None:
-        self.limit(label=45, description=100)
         if self.component.label:
             raise ValueError("An input inside a Label must have no `label` of its own")
 
@@ -197,12 +186,11 @@ class InputRow(Component, tag=1):
 
 
 class ModalForm(Payload):
-    custom_id: Filled
-    title: Filled
+    custom_id: CustomId
+    title: Title
     components: Annotated[list[Label | InputRow], Meta(min_length=1, max_length=5)]
 
     def __post_init__(self) -> None:
-        self.limit(custom_id=100, title=45)
         if len({row.component.custom_id for row in self.components}) < len(self.components):
             raise ValueError("Each `custom_id` must be unique")
 

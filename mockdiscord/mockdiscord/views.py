@@ -4,7 +4,15 @@ from datetime import UTC, datetime
 
 from mockdiscord.model import Application, Json, Message, User
 
-SERVER_ID = "1100000000000000000"
+SERVER: Json = {
+    "id": "1100000000000000000",
+    "name": "Friends",
+    "icon": None,
+    "banner": None,
+    "owner": False,
+    "permissions": "0",
+    "features": [],
+}
 
 
 def user(person: User) -> Json:
@@ -52,19 +60,6 @@ def message(stored: Message, app: Application) -> Json:
         "tts": False,
     }
     return view if stored.nonce is None else view | {"nonce": stored.nonce}
-
-
-def servers(app: Application) -> list[Json]:
-    server: Json = {
-        "id": SERVER_ID,
-        "name": "Friends",
-        "icon": None,
-        "banner": None,
-        "owner": False,
-        "permissions": "0",
-        "features": [],
-    }
-    return [server] if app.bot_in_server else []
 
 
 def application(app: Application, owner: User, installs: int) -> Json:

@@ -106,4 +106,4 @@ def test_a_long_dm_forgets_its_oldest_messages():
     ada = discord.add_user("ada", {"installed": True})
     sent = [discord.dms.send(ada, MessageCreate(content="x")) for _ in range(KEPT_PER_PERSON + 1)]
     assert discord.dms.of(ada) == sent[1:]
-    assert discord.dms.find(sent[0].id) is None
+    assert discord.dms.find(ada.id, sent[0].id) is None

@@ -3,8 +3,7 @@
 from html import escape
 from urllib.parse import parse_qsl
 
-from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from aiohttp import web
 
 from mockdiscord.discord import Discord
 from mockdiscord.errors import ControlError
@@ -41,20 +40,24 @@ FORM = """<h1>{app} wants to access your account</h1>
 """
 
 
-async def consent(discord: Discord, request: Request) -> Response:
+async def consent(discord: Discord, request: web.Request) -> web.Response:
     try:
-        asked = ConsentRequest.parse(request.url.query, discord.app)
+        asked = ConsentRequest.parse(request.rel_url.raw_query_string, discord.app)
     except ControlError as error:
-        return HTMLResponse(PAGE.format(body=f"<h1>Cannot authorize</h1><p>{escape(str(error))}</p>"), 400)
+        return _page(400, f"<h1>Cannot authorize</h1><p>{escape(str(error))}</p>")
     if request.method != "POST":
-        return HTMLResponse(PAGE.format(body=_form(discord, asked)))
-    typed = dict(parse_qsl((await request.body()).decode(errors="replace"))).get("username", "")
+        return _page(200, _form(discord, asked))
+    typed = dict(parse_qsl((await request.read()).decode(errors="replace"))).get("username", "")
     name = as_username(typed)
     try:
-        user = (discord.people.by_name.get(name) or discord.add_user(name, {})) if typed else None
-        return RedirectResponse(discord.decide(asked, user), 303)
+        user_id = (discord.people.by_name.get(name) or discord.add_user(name, {})).id if typed else None
     except ControlError as error:
-        return HTMLResponse(PAGE.format(body=_form(discord, asked, typed, str(error))), 400)
+        return _page(400, _form(discord, asked, typed, str(error)))
+    raise web.HTTPSeeOther(discord.authorize(request.raw_path, user_id))
+
+
+def _page(status: int, body: str) -> web.Response:
+    return web.Response(status=status, text=PAGE.format(body=body), content_type="text/html")
 
 
 def _form(discord: Discord, asked: ConsentRequest, typed: str = "", problem: str = "") -> str:
