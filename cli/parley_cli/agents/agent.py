@@ -1,6 +1,7 @@
 """How an agent is described. Each has a file beside this one, and a line in `KNOWN`."""
 
 import os
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,14 +14,6 @@ from parley_cli.agents.routes import PROVIDERS, Provider, Route
 STATE: Final = ".parley-agent"  # under the scratch home, where no share can be in the way
 
 
-class Variable(NamedTuple):
-    """One of a starter's lines under [env]."""
-
-    name: str
-    value: str
-    why: str = ""  # its comment
-
-
 class Starter(NamedTuple):
     """An agent's part of a starter config: its most restricted form that can still answer.
 
@@ -29,10 +22,13 @@ class Starter(NamedTuple):
 
     command: str
     caveat: str  # what its own restrictions leave open without the sandbox
-    env: tuple[Variable, ...] = ()
+    env: str = ""  # its lines under [env]
     advice: str = ""  # what its owner may have to change
-    model: str = ""  # in `command`: a local one, to be swapped for one that the agent's `list` shows
-    from_shell: tuple[str, ...] = ()  # variables that hold a server's address, to be copied from the owner's shell
+    news: str = ""  # what `fit` has chosen
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return tomllib.loads(self.env)
 
 
 class Versions(NamedTuple):
@@ -63,8 +59,7 @@ class AgentLogin(NamedTuple):
     arguments: tuple[str, ...]
     advice: str  # said before it runs
     key_variable: str  # an API key in this variable under [env] makes the login unnecessary
-    file: str = ""  # where it saves the login, under STATE
-    token_variable: str = ""  # for one that saves nothing, and prints a token for this variable
+    file: str = ""  # where it saves the login, under STATE. With none, it prints a token
     variables: Mapping[str, str] = {}  # set while it logs in
     any_provider: bool = False  # another provider's key would do as well
 
@@ -128,6 +123,7 @@ class Agent(NamedTuple):
     state: Mapping[str, str]  # variables that move its state, each to a folder under STATE
     everyday_logins: tuple[str, ...]  # under home, or where a variable moves them. Their folders are never shared
     prepare: Callable[[Run], None]  # points it at the gateway and at the shares. Raises Unservable
+    fit: Callable[[Starter], Starter] = lambda starter: starter  # to this machine
     login: AgentLogin | None = None
     versions: Versions | None = None
     events: Events | None = None  # for one that otherwise prints its remarks between tool calls

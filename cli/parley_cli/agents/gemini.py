@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from parley_cli.agents import logins
-from parley_cli.agents.agent import Agent, AgentLogin, Run, Starter, Variable, Versions
+from parley_cli.agents.agent import Agent, AgentLogin, Run, Starter, Versions
 from parley_cli.agents.logins import Json, Renewable, Tokens
 from parley_cli.agents.replies import Event, Events
 from parley_cli.agents.routes import GEMINI, Route
@@ -13,18 +13,6 @@ from parley_cli.agents.routes import GEMINI, Route
 _LOGIN_FILE: Final = "gemini/.gemini/oauth_creds.json"
 # The second keeps it away from the keychain, where the everyday login may be.
 _LOGIN_VARIABLES: Final = {"GOOGLE_GENAI_USE_GCA": "true", "GEMINI_FORCE_FILE_STORAGE": "true"}
-
-_POLICY: Final = """\
-[[rule]]
-toolName = "*"
-decision = "deny"
-priority = 998
-
-[[rule]]
-toolName = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
-decision = "allow"
-priority = 999
-"""
 
 # It takes a policy only from a file, and runs without one if that is missing. So the command writes it each time.
 _STARTER: Final = Starter(
@@ -36,13 +24,20 @@ gemini --skip-trust --approval-mode default --policy "$policy" --extensions none
     advice="Use an API key: signing in with Google has ended for personal accounts.",
     caveat="It can read and search files under `cwd`, but not edit them, run commands or use the web. It keeps each "
     "question in ~/.gemini/tmp.",
-    env=(
-        Variable(
-            "GEMINI_POLICY",
-            _POLICY,
-            "Keep this. Without it, the model can go by way of plan mode to approve every tool for itself.",
-        ),
-    ),
+    env="""\
+# Keep this. Without it, the model can go by way of plan mode to approve every tool for itself.
+GEMINI_POLICY = '''
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 999
+'''
+""",
 )
 
 

@@ -1,22 +1,40 @@
 """Ollama, which runs a model on the owner's own machine: https://docs.ollama.com"""
 
+import os
+import re
+import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Final
 
 from parley_cli.agents import routes
 from parley_cli.agents.agent import Agent, Run, Starter
 from parley_cli.agents.routes import Route
+from parley_cli.base import environment
 from parley_cli.base.hosts import Host
 
 PORT: Final = 11_434
+_MODEL: Final = "llama3.2"
 
 _STARTER: Final = Starter(
-    command="ollama run llama3.2 --hidethinking --nowordwrap",
-    model="llama3.2",
-    from_shell=("OLLAMA_HOST",),
+    command=f"ollama run {_MODEL} --hidethinking --nowordwrap",
     advice="`command` must name a model from `ollama list`: a question cannot download one.",
     caveat="It has no tools, but gives a model that can see any image whose path is in the question.",
 )
+
+
+def _fit(starter: Starter) -> Starter:
+    """With the server that this shell uses, and a model that is there."""
+    server, command = os.environ.get("OLLAMA_HOST", "").strip(), starter.command
+    env = f'OLLAMA_HOST = "{server}"\n' if re.fullmatch(r"[\w.:/\[\]-]+", server, re.ASCII) else ""
+    with suppress(OSError, subprocess.SubprocessError):
+        listing = subprocess.run(
+            ["ollama", "list"], stdin=subprocess.DEVNULL, capture_output=True, timeout=environment.timing().request
+        )
+        chatting = re.findall(r"\n(?!\S*embed)(\w[\w.:/-]*) ", listing.stdout.decode(errors="replace"), re.ASCII)
+        if chatting and f"{_MODEL}:latest" not in chatting:
+            command = command.replace(_MODEL, chatting[0])  # the newest
+    return starter._replace(command=command, env=env, news=f"It runs `{command}`. ")
 
 
 def route(env: Mapping[str, str]) -> Route:
@@ -47,5 +65,5 @@ def use_if_listed(run: Run, hosts: Sequence[Host]) -> None:
 
 
 AGENT: Final = Agent(
-    "ollama", _STARTER, state={}, everyday_logins=(".ollama/id_ed25519",), prepare=use, has_tools=False
+    "ollama", _STARTER, state={}, everyday_logins=(".ollama/id_ed25519",), prepare=use, fit=_fit, has_tools=False
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from parley_cli.agents import logins, routes
-from parley_cli.agents.agent import Agent, AgentLogin, Run, Starter, Variable, Versions
+from parley_cli.agents.agent import Agent, AgentLogin, Run, Starter, Versions
 from parley_cli.agents.logins import Json, Renewable, Tokens
 from parley_cli.agents.replies import Event, Events
 from parley_cli.agents.routes import ANTHROPIC, GEMINI, OPENAI
@@ -15,31 +15,25 @@ _LOGIN_FILE: Final = "data/opencode/auth.json"
 _PROVIDERS: Final = {"anthropic": (ANTHROPIC, "/v1"), "openai": (OPENAI, ""), "google": (GEMINI, "/v1beta")}
 
 # An agent of our own, as the owner's rules for the default one would override OPENCODE_PERMISSION.
-_SETTINGS: Final = """\
-{"share": "disabled", "agent": {"parley": {"permission": {
-  "*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"
-}}}}"""
-
 _STARTER: Final = Starter(
     command="opencode run --pure --agent parley --title parley",
     advice="To choose a model, add --model PROVIDER/MODEL.",
     caveat="It cannot edit files, run commands or use the web. It can read `cwd`, and whatever a link there leads to.",
-    env=(
-        Variable(
-            "OPENCODE_PERMISSION",
-            '{"*": "deny", "edit": "deny", "bash": "deny", "webfetch": "deny"}',
-            "Keep these two. Without them, opencode edits files and runs commands.",
-        ),
-        Variable("OPENCODE_CONFIG_CONTENT", _SETTINGS),
-        Variable("OPENCODE_DB", ":memory:", "Keeps questions off the disk."),
-        Variable("OPENCODE_DISABLE_PROJECT_CONFIG", "1", "A shared folder's own opencode.json could start programs."),
-        Variable("OPENCODE_DISABLE_AUTOUPDATE", "1"),
-        Variable(
-            "GIT_DIR",
-            "/dev/null",
-            "Without this, it may read all of a git repository that holds `cwd`, and some people's home is one.",
-        ),
-    ),
+    env="""\
+# Keep these two. Without them, opencode edits files and runs commands.
+OPENCODE_PERMISSION = '{"*": "deny", "edit": "deny", "bash": "deny", "webfetch": "deny"}'
+OPENCODE_CONFIG_CONTENT = '''
+{"share": "disabled", "agent": {"parley": {"permission": {
+  "*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"
+}}}}'''
+# Keeps questions off the disk.
+OPENCODE_DB = ":memory:"
+# A shared folder's own opencode.json could start programs.
+OPENCODE_DISABLE_PROJECT_CONFIG = "1"
+OPENCODE_DISABLE_AUTOUPDATE = "1"
+# Without this, it may read all of a git repository that holds `cwd`, and some people's home is one.
+GIT_DIR = "/dev/null"
+""",
 )
 
 

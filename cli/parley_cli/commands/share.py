@@ -32,18 +32,18 @@ def share(context: typer.Context, as_json: options.Json = False) -> None:
 @app.command()
 def add(paths: Paths) -> None:
     """Share more, and say what your agent now sees."""
-    from parley_cli.setup import sharing
+    from parley_cli.setup import sharing, view_report
 
     sharing.confined_config()
-    say(sharing.outcome(sharing.add([sharing.checked(typed) for typed in paths])))
+    say(view_report.summary_with_advice(sharing.add([sharing.checked(typed) for typed in paths])))
 
 
 @app.command()
 def remove(paths: Paths) -> None:
     """Stop sharing, and delete those parts of the view."""
-    from parley_cli.setup import sharing
+    from parley_cli.setup import sharing, view_report
 
     sharing.confined_config()
     settings = sharing.remove([sharing.located(typed) for typed in paths])
     say(f"No longer shared: {', '.join(paths)}")
-    say(sharing.outcome(settings))
+    say(view_report.summary_with_advice(view_report.build(settings)) or "Nothing is shared.")

@@ -41,6 +41,8 @@ def save(name: str, key: str) -> Config:
             f"config.toml is a link to {home.abbreviated(file)}, where a key could end up in a commit. "
             f"Run `parley sandbox --login` instead, or put {name} under [env] yourself."
         )
-    settings = config_edit.change(lambda _: {"env": {name: key}}, check=lambda _: file.chmod(0o600))
+    with config_edit.editing() as edit:
+        edit.set("env", {name: key})
+        file.chmod(0o600)
     terminal.say(f"Saved it as {name} under [env]. It stays outside the sandbox.")
-    return settings
+    return edit.settings

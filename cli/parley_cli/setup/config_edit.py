@@ -4,8 +4,9 @@ import fcntl
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -17,52 +18,23 @@ from parley_cli.base.errors import Failure
 from parley_cli.config import Config
 from parley_shared.files import replacing
 
-Changes = Mapping[str, object]
 
+@dataclass
+class Edit:
+    """The config, with the changes that have been made so far."""
 
-def change(
-    decide: Callable[[Config], Changes], check: Callable[[Config], object], outdated: Collection[str] = ()
-) -> Config:
-    """Sets what `decide` gives for the present settings. If it or `check` raises, the file stays as it was.
+    settings: Config
+    data: bytes
 
-    A table is merged into the one that is there, and None in it removes an entry. `outdated` lists comments' lines.
-    """
-    file = paths.real(config.path())  # a config that is a link stays one
-    try:
-        with _alone():
-            before = config.load()
-            if not (changes := decide(before)):
-                return before
-            data = _edited(file.read_bytes(), changes, outdated)
-            check(after := config.parse(data))
-            with replacing(file) as temporary:
-                temporary.write_bytes(data)
-                shutil.copymode(file, temporary)
-    except OSError as error:
-        raise Failure(f"Cannot change {file}: {error.strerror}. Check its folder's permissions.") from None
-    return after
-
-
-@contextmanager
-def _alone() -> Iterator[None]:
-    """Or of two commands at once, one's change would be lost."""
-    folder = os.open(home.folder(), os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)
-
-
-def _edited(data: bytes, changes: Changes, outdated: Collection[str]) -> bytes:
-    try:
-        document = tomlkit.parse(data.decode("utf-8-sig"))
-    except (TOMLKitError, UnicodeError) as error:
-        raise Failure(
-            f"{config.path()} is not plain TOML in UTF-8 ({error}), so Parley left it as it is. "
-            f"Mend that and try again, or change {' and '.join(f'`{key}`' for key in changes)} there yourself."
-        ) from None
-    for key, value in changes.items():
+    def set(self, key: str, value: object, outdated: Collection[str] = ()) -> None:
+        """A table is merged into the one that is there, and None in it removes an entry. `outdated` comments go."""
+        try:
+            document = tomlkit.parse(self.data.decode("utf-8-sig"))
+        except TOMLKitError as error:
+            raise Failure(
+                f"{config.path()} is not plain TOML ({error}), so Parley left it as it is. "
+                f"Mend that and try again, or change `{key}` there yourself."
+            ) from None
         typed = next((each for each in document if each.strip().lower() == key), key)
         if isinstance(listed := document.get(typed), Array) and isinstance(value, list):
             _keep_in_step(listed, value)
@@ -73,8 +45,27 @@ def _edited(data: bytes, changes: Changes, outdated: Collection[str]) -> bytes:
                 del table[name]
         else:
             document[typed] = value
-    text = "".join(line for line in tomlkit.dumps(document).splitlines(keepends=True) if line.strip() not in outdated)
-    return (text.replace("\r\n", "\n").replace("\n", "\r\n") if b"\r\n" in data else text).encode()
+        text = "".join(line for line in document.as_string().splitlines(keepends=True) if line.strip() not in outdated)
+        self.data = (text.replace("\r\n", "\n").replace("\n", "\r\n") if b"\r\n" in self.data else text).encode()
+        self.settings = config.parse(self.data)
+
+
+@contextmanager
+def editing() -> Iterator[Edit]:
+    """Saves the changes at the end of the block. If that raises, the file stays as it was."""
+    file = paths.real(config.path())  # a config that is a link stays one
+    try:
+        with ExitStack() as stack:
+            stack.callback(os.close, folder := os.open(home.folder(), os.O_RDONLY))
+            fcntl.flock(folder, fcntl.LOCK_EX)  # or of two commands at once, one's change would be lost
+            edit = Edit(config.load(), before := file.read_bytes())
+            yield edit
+            if edit.data != before:
+                with replacing(file) as temporary:
+                    temporary.write_bytes(edit.data)
+                    shutil.copymode(file, temporary)
+    except OSError as error:
+        raise Failure(f"Cannot change {file}: {error.strerror}. Check its folder's permissions.") from None
 
 
 def _keep_in_step(listed: Array, wanted: list[str]) -> None:

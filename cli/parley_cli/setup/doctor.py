@@ -106,8 +106,9 @@ def _dm(client: Client) -> Finding:
 
 def _config() -> Generator[Finding, None, Config | None]:
     try:
-        settings = sharing.offer_mentioned(config.load())
-        shares.check(settings)
+        if wanted := sharing.ask_about_mentioned(config.load()):
+            sharing.add(wanted)
+        shares.check(settings := config.load())
         shares.check_present(settings)
     except Failure as failure:
         remedy = "Mend that file." if config.exists() else "Or let `parley install` write a starter."

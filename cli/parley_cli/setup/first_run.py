@@ -19,21 +19,27 @@ def prepare(share: Sequence[str], agent_name: str | None, *, confined: bool, tel
     """`share`, `agent_name` and `confined` come from the flags. Raises Failure."""
     wanted = [sharing.checked(typed) for typed in share]
     agent = None if agent_name is None else agent_choice.named(agent_name)
-    if config.exists():
-        _change_config(agent, wanted, confined, tell)
-    else:
+    if not config.exists():
         _write_starter(agent or agent_choice.pick(), wanted, confined, tell)
-    settings = sharing.offer_mentioned(config.load())
-    if problem := agent_program.check_version(settings, afresh=False):
-        tell(problem)
+    if confined and not wanted:
+        wanted = sharing.ask_about_mentioned(config.load())
+
+    # Saved all at once, and only if the result works: a running service would use it from its next question.
+    with config_edit.editing() as edit:
+        if not confined:
+            _turn_sandbox_off(edit)
+        elif wanted:
+            if not edit.settings.sandbox:
+                edit.set("sandbox", True)
+            sharing.add_to(edit, wanted)
+        change = agent_choice.change_to(agent, edit) if agent else ""
+        settings = edit.settings
+        shown = view_report.summary_with_advice(_tried(settings)) if settings.sandbox else ""
     if not settings.sandbox:
         confinement.remove_view()
-        tell(report.summary(settings))
-        return settings
-    shown = _tried(settings)
-    tell(report.summary(settings))
-    if settings.share:
-        tell(view_report.summary_with_advice(shown))
+    version_problem = agent_program.check_version(settings, afresh=False)
+    for news in filter(None, [change, version_problem, report.summary(settings), shown]):
+        tell(news)
     return settings
 
 
@@ -52,22 +58,6 @@ def _tried(settings: Config) -> View:
     return shown
 
 
-def _change_config(agent: Agent | None, wanted: list[Path], confined: bool, tell: Callable[[str], None]) -> None:
-    """All at once, and only if the result works: a running service would use it from its next question."""
-    before = config.load()
-
-    def flagged(settings: Config) -> config_edit.Changes:
-        changes = dict(sharing.adding(wanted, settings) if confined else _without_sandbox(settings))
-        if "share" in changes and not settings.sandbox:
-            changes["sandbox"] = True
-        return {**changes, **(agent_choice.changing_to(agent, settings) if agent else {})}
-
-    outdated = agent_choice.outdated_comments(agent, before) if agent else ()
-    after = config_edit.change(flagged, lambda settings: settings.sandbox and _tried(settings), outdated)
-    if agent and after.command != before.command:
-        tell(agent_choice.news_of_change(agent, before, after))
-
-
 def _write_starter(agent: Agent, wanted: list[Path], confined: bool, tell: Callable[[str], None]) -> None:
     if confined:
         _tried(Config("true"))  # before any question is asked, or file written
@@ -77,7 +67,8 @@ def _write_starter(agent: Agent, wanted: list[Path], confined: bool, tell: Calla
         tell(news)
 
 
-def _without_sandbox(settings: Config) -> config_edit.Changes:
-    if settings.share is not None or settings.hosts is not None:
+def _turn_sandbox_off(edit: config_edit.Edit) -> None:
+    if edit.settings.share is not None or edit.settings.hosts is not None:
         raise Failure(f"--no-sandbox would undo what {config.path()} limits. Remove `share` and `hosts` from it first.")
-    return {"sandbox": False} if settings.sandbox else {}
+    if edit.settings.sandbox:
+        edit.set("sandbox", False)

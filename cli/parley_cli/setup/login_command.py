@@ -54,7 +54,7 @@ def _run(config: Config, agent: Agent, login: AgentLogin) -> bytes:
             folders = agent_program.state_in(Path(state), agent)
             if status := subprocess.call([program, *login.arguments], env=variables | folders, cwd=state):
                 raise Failure(f"{agent.name}'s login ended with status {status}. {_NOTHING_SAVED}, {instead}")
-            saved = _pasted_token() if login.token_variable else _saved_file(Path(state, login.file))
+            saved = _saved_file(Path(state, login.file)) if login.file else _pasted_token()
     except KeyboardInterrupt:
         raise Failure(f"The login was cancelled. {_NOTHING_SAVED}, {instead}") from None
     except OSError as error:

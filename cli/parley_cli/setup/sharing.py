@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -39,16 +38,18 @@ def located(typed: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(config.with_tilde(typed))))  # noqa: PTH100, PTH111 - drops `..`
 
 
-def add(wanted: Sequence[Path]) -> Config:
+def add(wanted: Sequence[Path]) -> View:
     """A view that would be too large, or would lack one of them, leaves the config as it was."""
-    return config_edit.change(partial(adding, wanted), lambda after: check_served(view_report.build(after), wanted))
+    with config_edit.editing() as edit:
+        add_to(edit, wanted)
+        check_served(shown := view_report.build(edit.settings), wanted)
+    return shown
 
 
-def adding(wanted: Sequence[Path], settings: Config) -> config_edit.Changes:
-    """Those that are not shared yet."""
-    shared = set(map(paths.real, settings.shared_paths))
-    new = {paths.real(path): home.abbreviated(path) for path in wanted if paths.real(path) not in shared}
-    return {"share": [*(settings.share or ()), *new.values()]} if new else {}
+def add_to(edit: config_edit.Edit, wanted: Sequence[Path]) -> None:
+    shared = set(map(paths.real, edit.settings.shared_paths))
+    if new := {paths.real(path): home.abbreviated(path) for path in wanted if paths.real(path) not in shared}:
+        edit.set("share", [*(edit.settings.share or ()), *new.values()])
 
 
 def check_served(shown: View, wanted: Sequence[Path]) -> None:
@@ -63,24 +64,22 @@ def check_served(shown: View, wanted: Sequence[Path]) -> None:
 
 def remove(unwanted: Sequence[Path]) -> Config:
     """A share may be named in any way that leads to it, and need not exist any more."""
-
-    def without(settings: Config) -> config_edit.Changes:
-        places = {typed: paths.real(config.located(typed)) for typed in settings.share or ()}
+    with config_edit.editing() as edit:
+        places = {typed: paths.real(config.located(typed)) for typed in edit.settings.share or ()}
         going = set(map(paths.real, unwanted))
         for path in unwanted:
             staying = (place for place in places.values() if place not in going)
             if outer := next(filter(paths.real(path).is_relative_to, staying), None):
                 pattern = re.sub(r"[][\\*?]", r"\\\g<0>", f"/{paths.real(path).relative_to(outer)}")
-                line = config.line("hide", [*settings.hide, pattern])
+                line = config.line("hide", [*edit.settings.hide, pattern])
                 raise Failure(
                     f"{home.abbreviated(path)} is inside {home.abbreviated(outer)}, which would still show it. "
                     f"Remove that share too, or put this at the top of {config.path()}:\n{line}"
                 )
             if paths.real(path) not in places.values():
                 raise Failure(f"{home.abbreviated(path)} is not shared. `parley share` lists what is.")
-        return {"share": [typed for typed, place in places.items() if place not in going]}
-
-    return config_edit.change(without, check=lambda _: None)
+        edit.set("share", [typed for typed, place in places.items() if place not in going])
+    return edit.settings
 
 
 def confined_config() -> Config:
@@ -98,11 +97,6 @@ def listing(settings: Config) -> str:
     return "\n".join(lines) or advice(settings)
 
 
-def outcome(settings: Config) -> str:
-    """What the view holds after a change."""
-    return view_report.summary_with_advice(view_report.build(settings)) or "Nothing is shared."
-
-
 def ask_what() -> list[Path]:
     terminal.note("Your agent will be able to read only what you share. Name one folder or file on each line.")
     suggested = [f"~/{name}" for name in _OFTEN_SHARED if os.path.isdir(Path.home() / name)]  # noqa: PTH112
@@ -117,13 +111,12 @@ def ask_what() -> list[Path]:
     return wanted
 
 
-def offer_mentioned(settings: Config) -> Config:
-    """At a terminal, and with nothing shared, asks about each path that the config mentions."""
+def ask_about_mentioned(settings: Config) -> list[Path]:
+    """At a terminal, and with nothing shared, offers each path that the config mentions."""
     if not (terminal.is_interactive() and (found := _mentioned(settings))):
-        return settings
+        return []
     terminal.note("Your agent can read only what you share, and config.toml mentions paths that are not shared.")
-    wanted = [path for path in found if terminal.ask(f"Share {home.abbreviated(path)}? [y/N] ").lower() in ("y", "yes")]
-    return add(wanted) if wanted else settings
+    return [path for path in found if terminal.ask(f"Share {home.abbreviated(path)}? [y/N] ").lower() in ("y", "yes")]
 
 
 def advice(settings: Config) -> str:

@@ -1,5 +1,6 @@
 """Picking an agent, changing it and giving it a key, with no editor. The agents are stand-ins."""
 
+import asyncio
 import os
 
 import pytest
@@ -75,11 +76,27 @@ def test_changing_the_agent_swaps_its_lines_and_keeps_the_owners(computer, choos
     now, text = config.load(), file.read_text()
     assert obstacles.lacks_login(now), "claude's key is of no use to gemini"
     assert (now.command, now.share) == (gemini.AGENT.starter.command, ("~/dotfiles",))
-    assert now.env == {"ANTHROPIC_API_KEY": KEY, **{name: value for name, value, _ in gemini.AGENT.starter.env}}
+    assert now.env == {"ANTHROPIC_API_KEY": KEY, **gemini.AGENT.starter.variables}
     assert text.startswith("# Mine\n") and "# paid" in text
-    assert not any(why and why in text for _, _, why in claude.AGENT.starter.env)
+    assert not any(line in text for line in claude.AGENT.starter.env.splitlines())
     choose("gemini")
     assert file.read_text() == text
+
+
+@needs.linux_only("bubblewrap")
+async def test_a_change_costs_one_walk_of_the_shares_and_one_self_test(computer, choose, tmp_path):
+    """Each walk asks git for the owner's settings once for each share, and each self-test starts bubblewrap."""
+    computer.person.configure("claude", share=[])
+    (computer.home / ".gitconfig").touch()
+    started, bwrap = tmp_path / "started", (computer.bin / "bwrap").resolve()
+    (computer.bin / "bwrap").unlink()
+    computer.add_program("bwrap", f'[ "$1" = --help ] || echo self-test >>"{started}"; exec {bwrap} "$@"')
+    computer.add_program("git", f'echo walk >>"{started}"')
+    await computer.parley("share", "add", "dotfiles")
+    assert started.read_text().split() == ["walk"]
+    started.unlink()
+    await asyncio.to_thread(choose, "llm")
+    assert started.read_text().split() == ["walk", "self-test"]
 
 
 def test_a_command_of_the_owners_own_is_kept_for_its_agent_and_printed_when_it_goes(computer, choose):
