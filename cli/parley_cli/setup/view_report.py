@@ -39,7 +39,7 @@ def summary(shown: View) -> str:
     """For each share: how many files are shown, how many secrets were redacted, and what was left out."""
     by_share: dict[Path, list[Entry]] = {share: [] for share in shown.shares}
     for entry in shown.entries():
-        if share := next((above for above in (entry.path, *entry.path.parents) if above in by_share), None):
+        for share in by_share.keys() & {entry.path, *entry.path.parents}:  # one share may lie in another
             by_share[share].append(entry)
     lines = [line for share, inside in by_share.items() for line in _about(shown, share, inside)]
     why = reasons(shown) if shown.missing else {}
@@ -76,11 +76,11 @@ def _about(shown: View, share: Path, entries: list[Entry]) -> list[str]:
     reasons = Counter(entry.why for entry in entries if not entry.shown)
     heading = f"{_counted(files, 'file')} shown, {_counted(secrets, 'secret')} redacted, {reasons.total():,} left out"
     lines = [f"{home.abbreviated(share)}: {heading}", *(f"{count:6,}  {why}" for why, count in reasons.most_common())]
-    return lines + [f"        {note}" for entry in entries for note in _only_named(shown, entry)]
+    return lines + [f"        {note}" for note in _only_named(shown, share)]
 
 
-def _only_named(shown: View, entry: Entry) -> list[str]:
-    if not (lifted := shown.only_named.get(entry.path)):
+def _only_named(shown: View, path: Path) -> list[str]:
+    if not (lifted := shown.only_named.get(path)):
         return []
     return [f"shown only because you named it: {'; '.join(lifted)}{', so not redacted' * (Why.NOT_TEXT in lifted)}"]
 
@@ -90,7 +90,7 @@ def _line(shown: View, entry: Entry) -> str:
     if not entry.shown:
         return f"left out  {name}  ({entry.why})"
     line = f"redacted  {name}  ({_counted(entry.redactions, 'secret')})" if entry.redactions else f"shown     {name}"
-    return line + "".join(f"  ({note})" for note in _only_named(shown, entry))
+    return line + "".join(f"  ({note})" for note in _only_named(shown, entry.path))
 
 
 def _counted(count: int, noun: str) -> str:

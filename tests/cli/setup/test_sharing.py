@@ -147,6 +147,14 @@ async def test_share_lists_adds_and_removes_and_a_refused_change_leaves_the_conf
     assert list(computer.person.home.rglob("diary")) == []
 
 
+async def test_a_folder_counts_a_file_that_is_also_shared_by_name(computer):
+    computer.person.configure("llm", share=["dotfiles/vimrc"])
+    assert (await computer.parley("share", "add", "dotfiles")).stdout.splitlines() == [
+        "~/dotfiles/vimrc: 1 file shown, 0 secrets redacted, 0 left out",
+        "~/dotfiles: 1 file shown, 0 secrets redacted, 0 left out",
+    ]
+
+
 async def test_changes_made_at_once_are_all_kept(computer):
     computer.person.configure("llm", share=[])
     for name in "abc":
