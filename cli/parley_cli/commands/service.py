@@ -42,12 +42,12 @@ def status(as_json: options.Json = False) -> None:
     It says when the relay has offered a newer client, or a responder runs another version. It uses no network, and the
     exit status is 0 either way.
     """
-    from parley_cli.setup.status import describe, gather
+    from parley_cli.setup.status import Status
 
     if as_json:
-        say_json(gather())
+        say_json(Status().for_json())
     else:
-        say(describe(gather()))
+        say(Status().in_words())
 
 
 def logs(

@@ -18,33 +18,40 @@ Leftover = tuple[str, str]  # what it is, and the command
 
 
 def describe() -> str:
-    """In the order in which to remove them: the program goes last, as the others may need it."""
-    found = [*_service_and_view(), *_login(), *_config(), *_agent_logins(), *_rest(), _program()]
-    items = (f"{what}\n  {command}" for what, command in found)
+    items = (f"{what}\n  {command}" for what, command in _leftovers())
     return "\n\n".join(["This is what is left on this machine, and how to remove each part:", *items])
 
 
-def _service_and_view() -> Iterator[Leftover]:
+def _leftovers() -> Iterator[Leftover]:
+    """In the order in which to remove them: the program goes last, as the others may need it."""
+    folder = home.folder()
     parts = {
         "background service": service.installed(),
-        "view, which is a copy of what you share": os.path.lexists(home.folder() / "view"),
+        "view, which is a copy of what you share": os.path.lexists(folder / "view"),
     }
     if left := [name for name, there in parts.items() if there]:
         yield f"The {', and the '.join(left)}.", "parley uninstall"
-
-
-def _login() -> Iterator[Leftover]:
     try:
         if login := credentials.load():
             words = f"Your login as {login.name}. Add `--delete-account` to remove your account from the relay too."
             yield words, "parley logout"
     except Failure:
-        yield "Your login, which cannot be read.", _rm(home.folder() / credentials.FILE)
+        yield "Your login, which cannot be read.", _rm(folder / credentials.FILE)
+    if config.exists():
+        yield _config()
+    with suppress(OSError):
+        if names := " and in ".join(sorted({file.parent.name for file in folder.glob("logins/*/*")})):
+            words = f"The login that you made for Parley alone in {names}. Its provider can revoke it."
+            yield words, _rm("-r", folder / "logins")
+    # A folder that PARLEY_HOME names may hold the owner's own files too.
+    if folder == Path.home() / ".parley" and os.path.lexists(folder):
+        yield "Parley's folder, with any log.", _rm("-r", folder)
+    elif logs := sorted(folder.glob(f"{logfile.path().name}*")):
+        yield "The log.", _rm(*logs)
+    yield _program()
 
 
-def _config() -> Iterator[Leftover]:
-    if not config.exists():
-        return
+def _config() -> Leftover:
     file = config.path()
     try:
         keys = known_secrets.names_in(config.load().env)
@@ -52,27 +59,8 @@ def _config() -> Iterator[Leftover]:
     except Failure:
         holding = ", which has a fault, and may hold a key"
     if file.is_symlink() and os.path.exists(real := paths.real(file)):  # noqa: PTH110 - Path's own can raise
-        yield f"Your config{holding}. It is a link, so this also removes the file that it leads to.", _rm(file, real)
-    else:
-        yield f"Your config{holding}.", _rm(file)
-
-
-def _agent_logins() -> Iterator[Leftover]:
-    folder, names = home.folder() / "logins", []
-    with suppress(OSError):
-        names = sorted({file.parent.name for file in folder.glob("*/*")})
-    if names:
-        words = f"The login that you made for Parley alone in {' and in '.join(names)}. Its provider can revoke it."
-        yield words, _rm("-r", folder)
-
-
-def _rest() -> Iterator[Leftover]:
-    """A folder that PARLEY_HOME names may hold the owner's own files too."""
-    folder = home.folder()
-    if folder == Path.home() / ".parley" and os.path.lexists(folder):
-        yield "Parley's folder, with any log.", _rm("-r", folder)
-    elif logs := sorted(folder.glob(f"{logfile.path().name}*")):
-        yield "The log.", _rm(*logs)
+        return f"Your config{holding}. It is a link, so this also removes the file that it leads to.", _rm(file, real)
+    return f"Your config{holding}.", _rm(file)
 
 
 def _program() -> Leftover:

@@ -1,11 +1,8 @@
 """What `parley status` reports. It comes from files and from the responders themselves, never from the network."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
-from typing import TypeVar
-
-from msgspec import Struct
 
 from parley_cli import config, service
 from parley_cli.base import terminal
@@ -13,6 +10,7 @@ from parley_cli.base.errors import Failure
 from parley_cli.config import Config
 from parley_cli.drafting import shares
 from parley_cli.relay import credentials, upgrades
+from parley_cli.relay.credentials import Credentials
 from parley_cli.responder import control, logfile, pause
 from parley_cli.responder.activity import Activity
 from parley_cli.responder.connection import Presence
@@ -20,111 +18,110 @@ from parley_cli.responder.control import Responder
 from parley_cli.setup import report
 from parley_shared import __version__
 
-T = TypeVar("T")
 
+class Status:
+    """What cannot be read counts as absent, and `problems` says why."""
 
-class HandlerSettings(Struct):
-    """The parts of the config that `parley status` shows. `[env]` is left out, as it holds keys."""
+    def __init__(self) -> None:
+        self.manager, self.paused = service.installed(), pause.current()
+        self.problems: list[str] = []
+        self.login: Credentials | None = None
+        self.responders: list[Responder] = []
+        self.settings: Config | None = None
+        with self._noting_failure():
+            self.login = credentials.load()
+        with self._noting_failure():
+            self.responders = control.responders()
+        if self.manager or config.exists():
+            with self._noting_failure():
+                self.settings = config.load()
+                shares.check(self.settings)
+                shares.check_present(self.settings)
+        self.online = not self.paused and any(each.presence == Presence.ONLINE for each in self.responders)
+        self.newer_version = upgrades.newer_at(self.login.relay) if self.login else None
 
-    command: str
-    cwd: str
-    timeout: float | None
-    redact: bool
-    share: list[str] | None
-    hosts: list[str]
-
-
-class StatusReport(Struct):
-    """Everything that `parley status` prints. Its fields are the keys of `--json`."""
-
-    installed: bool
-    running: bool
-    online: bool
-    account: str | None
-    relay: str | None
-    manager: str | None
-    responders: list[Responder]
-    settings: HandlerSettings | None
-    last_online: datetime | None
-    last_draft: datetime | None
-    config: str
-    log: str
-    problems: list[str]
-    confined: bool | None
-    confinement: str | None
-    paused: bool
-    paused_until: datetime | None
-    version: str
-    newer_version: str | None  # as the relay last told a responder on this machine
-
-
-def gather() -> StatusReport:
-    problems = []
-
-    def attempt(load: Callable[[], T]) -> T | None:
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
         try:
-            return load()
+            yield
         except Failure as failure:
-            problems.append(str(failure))
-            return None
+            self.problems.append(str(failure))
 
-    login, manager, responders = attempt(credentials.load), service.installed(), attempt(control.responders) or []
-    found = attempt(config.load) if manager or config.exists() else None
-    if found:
-        attempt(partial(shares.check, found))
-        attempt(partial(shares.check_present, found))
-    paused = pause.current()
-    return StatusReport(
-        installed=manager is not None,
-        running=bool(responders),
-        online=not paused and any(responder.presence == Presence.ONLINE for responder in responders),
-        account=login.name if login else None,
-        relay=login.relay if login else None,
-        manager=manager.name if manager else None,
-        responders=responders,
-        settings=_settings(found) if found else None,
-        last_online=Activity.ONLINE.last(),
-        last_draft=Activity.DRAFT.last(),
-        config=str(config.path()),
-        log=str(logfile.path()),
-        problems=problems,
-        paused=bool(paused),
-        paused_until=paused.until if paused else None,
-        confined=found.sandbox if found else None,
-        confinement=report.summary(found) if found else None,
-        version=__version__,
-        newer_version=upgrades.newer_at(login.relay) if login else None,
-    )
-
-
-def _settings(found: Config) -> HandlerSettings:
-    share = list(map(str, found.shared_paths)) if found.sandbox else None
-    hosts = report.reached(found) if found.sandbox else []
-    return HandlerSettings(found.command, str(found.folder), found.timeout, found.redact, share, hosts)
-
-
-def describe(status: StatusReport) -> str:
-    running = "\n".join(f"yes: {name_of(responder)} is {responder.presence}" for responder in status.responders)
-    offline = f"no: paused {pause.Pause(status.paused_until)}" if status.paused else "no"
-    rows = {
-        "Installed": f"yes, with {status.manager}" if status.installed else "no",
-        "Running": running or "no",
-        "Online": "yes" if status.online else offline,
-        "Account": status.account or "not logged in",
-        "Relay": status.relay or "none",
-    }
-    if settings := status.settings:
-        rows |= {
-            "Config": status.config,
-            "Command": settings.command.strip(),
-            **({"Folder": settings.cwd} if settings.share is None else {}),  # `parley sandbox` gives a confined one's
-            "Timeout": f"{settings.timeout:g} s" if settings.timeout else "the ask's deadline",
-            "Redaction": "on" if settings.redact else "off",
+    def for_json(self) -> dict[str, object]:
+        return {
+            "installed": bool(self.manager),
+            "running": bool(self.responders),
+            "online": self.online,
+            "account": self.login and self.login.name,
+            "relay": self.login and self.login.relay,
+            "manager": self.manager and self.manager.name,
+            "responders": self.responders,
+            "settings": self.settings and _main_settings(self.settings),
+            "last_online": Activity.ONLINE.last(),
+            "last_draft": Activity.DRAFT.last(),
+            "config": str(config.path()),
+            "log": str(logfile.path()),
+            "problems": self.problems,
+            "confined": self.settings and self.settings.sandbox,
+            "confinement": self.settings and report.summary(self.settings),
+            "paused": bool(self.paused),
+            "paused_until": self.paused and self.paused.until,
+            "version": __version__,
+            "newer_version": self.newer_version,
         }
-    rows["Last online"] = "now" if status.online else _when(status.last_online)
-    rows["Last draft"] = _when(status.last_draft)
-    remarks = [status.confinement, *_out_of_date(status), *(status.problems or _next_steps(status))]
-    return "\n\n".join([terminal.table(rows), *filter(None, remarks)])
+
+    def in_words(self) -> str:
+        running = "\n".join(f"yes: {name_of(responder)} is {responder.presence}" for responder in self.responders)
+        offline = f"no: paused {self.paused}" if self.paused else "no"
+        rows = {
+            "Installed": f"yes, with {self.manager.name}" if self.manager else "no",
+            "Running": running or "no",
+            "Online": "yes" if self.online else offline,
+            "Account": self.login.name if self.login else "not logged in",
+            "Relay": self.login.relay if self.login else "none",
+        }
+        if settings := self.settings:
+            rows |= {
+                "Config": str(config.path()),
+                "Command": settings.command,
+                **({} if settings.sandbox else {"Folder": str(settings.folder)}),  # or `parley sandbox` gives it
+                "Timeout": f"{settings.timeout:g} s" if settings.timeout else "the ask's deadline",
+                "Redaction": "on" if settings.redact else "off",
+            }
+        rows["Last online"] = "now" if self.online else _when(Activity.ONLINE.last())
+        rows["Last draft"] = _when(Activity.DRAFT.last())
+        confinement = [report.summary(settings)] if settings else []
+        advice = [*self._out_of_date(), *(self.problems or self._next_steps())]
+        return "\n\n".join([terminal.table(rows), *confinement, *advice])
+
+    def _out_of_date(self) -> Iterator[str]:
+        if self.login and self.newer_version:
+            yield upgrades.advice(self.login.relay, self.newer_version)
+        for responder in self.responders:
+            if responder.version and responder.version != __version__:
+                restart = how_to_restart(responder)
+                yield f"Parley {__version__} is installed, but {name_of(responder)} runs {responder.version}. {restart}"
+
+    def _next_steps(self) -> list[str]:
+        if not self.login:
+            return ["Next: `parley join LINK` or `parley login --relay URL` logs you in."]
+        if self.manager and not any(responder.service for responder in self.responders):
+            return ["The service has stopped. `parley logs` may say why, and `parley install` starts it again."]
+        if not self.responders:
+            return ["Next: `parley install` puts you online."]
+        return [] if self.online or self.paused else ["For why it is not online, see `parley logs`."]
+
+
+def _main_settings(settings: Config) -> dict[str, object]:
+    """Without [env], as it holds keys."""
+    return {
+        "command": settings.command,
+        "cwd": str(settings.folder),
+        "timeout": settings.timeout,
+        "redact": settings.redact,
+        "share": list(map(str, settings.shared_paths)) if settings.sandbox else None,
+        "hosts": report.reached(settings) if settings.sandbox else [],
+    }
 
 
 def name_of(responder: Responder) -> str:
@@ -133,25 +130,6 @@ def name_of(responder: Responder) -> str:
 
 def how_to_restart(responder: Responder) -> str:
     return "Restart it with `parley install`." if responder.service else "Stop it, and start it again."
-
-
-def _out_of_date(status: StatusReport) -> Iterator[str]:
-    if status.relay and status.newer_version:
-        yield upgrades.advice(status.relay, status.newer_version)
-    for responder in status.responders:
-        if responder.version and responder.version != status.version:
-            restart = how_to_restart(responder)
-            yield f"Parley {status.version} is installed, but {name_of(responder)} runs {responder.version}. {restart}"
-
-
-def _next_steps(status: StatusReport) -> list[str]:
-    if status.account is None:
-        return ["Next: `parley join LINK` or `parley login --relay URL` logs you in."]
-    if status.installed and not any(responder.service for responder in status.responders):
-        return ["The service has stopped. `parley logs` may say why, and `parley install` starts it again."]
-    if not status.running:
-        return ["Next: `parley install` puts you online."]
-    return [] if status.online or status.paused else ["For why it is not online, see `parley logs`."]
 
 
 def _when(moment: datetime | None) -> str:
