@@ -32,59 +32,41 @@ _AF_INET, _AF_INET6, _AF_NETLINK = 2, 10, 16
 _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE_MASK = 1, 5, 0xF
 
 # Classic BPF's operations, and the places in `struct seccomp_data` that they read.
-_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_LOAD, _AND, _EQUAL, _AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _CALL, _ARCH, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
 _ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.EPERM
-
-
-class _Step(NamedTuple):
-    """An instruction. A test jumps to the label `then` or `otherwise`; with no label, it goes on to the next."""
-
-    operation: int
-    value: int
-    then: str = ""
-    otherwise: str = ""
+_INSTRUCTION: Final = struct.Struct("<HBBI")  # the operation, how many to skip if true and if false, and the value
 
 
 def program(processor: Processor) -> bytes:
-    return _assemble(
-        _Step(_LOAD, _ARCH),
-        _Step(_IF_EQUAL, processor.audit_arch, otherwise="refuse"),
-        _Step(_LOAD, _CALL),
-        _Step(_IF_AT_LEAST, _X32_CALLS, "refuse"),
-        *(_Step(_IF_EQUAL, call, "refuse") for call in (_IO_URING_SETUP, *processor.keyring_calls)),
-        _Step(_IF_EQUAL, processor.socket, "socket"),
-        _Step(_IF_EQUAL, processor.socketpair, "socketpair", otherwise="allow"),
-        "socket",
-        _Step(_LOAD, _FIRST_ARGUMENT),
-        _Step(_IF_EQUAL, _AF_INET, "allow"),
-        _Step(_IF_EQUAL, _AF_INET6, "allow"),
-        _Step(_IF_EQUAL, _AF_NETLINK, "allow", otherwise="refuse"),
-        "socketpair",
-        _Step(_LOAD, _SECOND_ARGUMENT),
-        _Step(_AND, _SOCK_TYPE_MASK),
-        _Step(_IF_EQUAL, _SOCK_STREAM, "allow"),
-        _Step(_IF_EQUAL, _SOCK_SEQPACKET, "allow", otherwise="refuse"),
-        "allow",
-        _Step(_RETURN, _ALLOW),
-        "refuse",
-        _Step(_RETURN, _REFUSE),
-    )
+    allow, refuse = _do(_RETURN, _ALLOW), _do(_RETURN, _REFUSE)
+    socket = [
+        _do(_LOAD, _FIRST_ARGUMENT),
+        *(_if(_EQUAL, family, allow) for family in (_AF_INET, _AF_INET6, _AF_NETLINK)),
+        refuse,
+    ]
+    socketpair = [
+        _do(_LOAD, _SECOND_ARGUMENT),
+        _do(_AND, _SOCK_TYPE_MASK),
+        *(_if(_EQUAL, kind, allow) for kind in (_SOCK_STREAM, _SOCK_SEQPACKET)),
+        refuse,
+    ]
+    calls = [
+        _do(_LOAD, _CALL),
+        _if(_AT_LEAST, _X32_CALLS, refuse),
+        *(_if(_EQUAL, call, refuse) for call in (_IO_URING_SETUP, *processor.keyring_calls)),
+        _if(_EQUAL, processor.socket, *socket),
+        _if(_EQUAL, processor.socketpair, *socketpair),
+        allow,
+    ]
+    return _do(_LOAD, _ARCH) + _if(_EQUAL, processor.audit_arch, *calls) + refuse
 
 
-def _assemble(*lines: _Step | str) -> bytes:
-    steps: list[_Step] = []
-    places: dict[str, int] = {}
-    for line in lines:
-        if isinstance(line, str):
-            places[line] = len(steps)
-        else:
-            steps.append(line)
+def _do(operation: int, value: int) -> bytes:
+    return _INSTRUCTION.pack(operation, 0, 0, value)
 
-    def jump(label: str, start: int) -> int:
-        return places[label] - start - 1 if label else 0
 
-    return b"".join(
-        struct.pack("<HBBI", step.operation, jump(step.then, place), jump(step.otherwise, place), step.value)
-        for place, step in enumerate(steps)
-    )
+def _if(test: int, value: int, *then: bytes) -> bytes:
+    """Skips `then` unless what was last loaded passes the test."""
+    block = b"".join(then)
+    return _INSTRUCTION.pack(test, 0, len(block) // _INSTRUCTION.size, value) + block
