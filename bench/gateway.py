@@ -23,6 +23,7 @@ from typing import Annotated, Final
 import typer
 
 from parley_cli.agents import access, claude
+from parley_cli.agents.agent import Place
 from parley_cli.gateway import Gateway, Spec
 from rig import agents, offline
 from rig.authority import Authority
@@ -53,7 +54,7 @@ def large_request() -> bytes:
 
 
 def spec(outside: Mapping[str, str]) -> Spec:
-    routes = access.arrange(_COMMAND, _KEY, (), None, _PLACEHOLDER, access.Place()).routes
+    routes = access.arrange(_COMMAND, _KEY, (), None, Place(placeholder=_PLACEHOLDER)).routes
     return Spec(routes=routes, placeholder=_PLACEHOLDER, max_requests=10_000, outside=outside, seconds=10)
 
 

@@ -57,7 +57,6 @@ def _ask(spec: view.Spec, question: str) -> float:
     """Milliseconds from Run to a finished prompt."""
     started = time.perf_counter()
     shown = view.refresh(spec)
-    shared = {share: share for share in shown.shares}
-    prompt.build(Config("cat", excerpts=spec.excerpts), "ada", question, shared, shown.excerpts(question))
+    prompt.build(Config("cat", share=tuple(map(str, spec.shares)), excerpts=spec.excerpts), "ada", question, shown)
     del shown  # freeing the index takes time too
     return (time.perf_counter() - started) * 1e3

@@ -53,9 +53,9 @@ async def test_the_gateway_holds_the_login_and_the_starters_hosts_are_closed(nam
         assert terminal.exits() == 0, terminal.screen
 
     settings = config.load()
-    access = confinement.preview(settings)
+    access = confinement.access(settings)
     key = access.routes[0].key
     assert (key if isinstance(key, str) else key.tokens().access) == SECRET
     assert (bool(settings.hosts), access.hosts) == (True, ())
-    seen = await handler.run(settings, "ada", "")
+    seen = (await handler.reply(settings, "ada", "")).text
     assert re.search("parley-[0-9a-f]{32}", seen) and SECRET not in seen

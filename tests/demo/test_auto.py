@@ -108,6 +108,6 @@ async def test_the_sample_agent_works_its_answer_out_from_the_files(tmp_path, qu
     (home / "notes").mkdir(parents=True)
     (home / "notes/todo.txt").write_text("Buy oats\n")
     agent = Process([sys.executable, "-m", "mockdiscord.demo.agent"], {"HOME": str(home)}, home / "dotfiles")
-    agent.type(prompt.build(Config("", "I keep a long shell history with no duplicates."), "ada", question, None, []))
+    agent.type(prompt.build(Config("", "I keep a long shell history with no duplicates."), "ada", question, None))
     assert await agent.exits() == 0
     assert expected in agent.stdout

@@ -4,10 +4,10 @@ from pathlib import PurePath
 from typing import Final
 
 from parley_cli.agents import claude, codex, gemini, llm, ollama, opencode
-from parley_cli.agents.agent import STATE, Agent, AgentLogin
+from parley_cli.agents.agent import Agent
 from parley_cli.base import shell_words
 
-__all__ = ["KNOWN", "STATE", "Agent", "AgentLogin", "run_by"]
+__all__ = ["KNOWN", "Agent", "run_by"]
 
 # In order of preference. gemini follows those whose login anyone can use.
 KNOWN: Final = (claude.AGENT, codex.AGENT, opencode.AGENT, gemini.AGENT, llm.AGENT, ollama.AGENT)

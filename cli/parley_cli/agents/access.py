@@ -7,27 +7,16 @@ from typing import Final, NamedTuple
 
 from parley_cli import agents
 from parley_cli.agents import ollama, options
-from parley_cli.agents.agent import STATE, Run
+from parley_cli.agents.agent import STATE, Place, Run
 from parley_cli.agents.logins import Unservable
 from parley_cli.agents.routes import PROVIDERS, Route
 from parley_cli.base.hosts import Host
 
-_CERTIFICATE_FILE: Final = "gateway.pem"
 _SHORTEST_KEY: Final = 12  # a shorter one, such as a local server's `ollama`, is no secret
 _KEY_VARIABLES: Final = [name for provider in PROVIDERS for name in provider.keys]
 _KEY_ASSIGNMENT: Final = re.compile(rf"""\b({"|".join(_KEY_VARIABLES)})=["']?[\w.-]{{{_SHORTEST_KEY}}}""")
 _WITHHELD: Final = {name for provider in PROVIDERS for name in (*provider.keys, *provider.header_variables)}
 _PROVIDERS_HOSTS: Final = {name for provider in PROVIDERS for name in provider.hosts}
-
-
-class Place(NamedTuple):
-    """Where a handler runs. Its routes are the same wherever that is."""
-
-    home: Path = Path("/")
-    folders: Sequence[str] = ()  # that hold the shares
-    gateway: str = "http://127.0.0.1"  # its address, as the handler sees it
-    certificate: str = ""  # the gateway's, if it has one
-    can_nest: bool = True  # if not, codex is told to do without its own sandbox
 
 
 class Access(NamedTuple):
@@ -41,23 +30,19 @@ class Access(NamedTuple):
     folders: list[str]
     files: dict[str, str]  # path -> content
 
+    def trust(self, certificate: str, home: Path) -> None:
+        """The gateway's, with which it answers in a provider's name."""
+        self.variables["NODE_EXTRA_CA_CERTS"] = file = str(home / STATE / "gateway.pem")
+        self.files[file] = certificate
 
-def arrange(
-    command: str, env: Mapping[str, str], hosts: Sequence[Host], login: Path | None, placeholder: str, place: Place
-) -> Access:
+
+def arrange(command: str, env: Mapping[str, str], hosts: Sequence[Host], login: Path | None, place: Place) -> Access:
     """`login` is the file of the agent's own. Raises Unservable."""
     _refuse_key_in(command, env)
     agent, state = agents.run_by(command), place.home / STATE
     others_keys = {name for other in agents.KNOWN if agent and other is not agent for name in other.own_keys}
-    run = Run(
-        words=options.words_of(agent.name, command) if agent else (),
-        env={name: value for name, value in env.items() if name not in others_keys},
-        login=login,
-        folders=place.folders,
-        gateway=place.gateway,
-        placeholder=placeholder,
-        can_nest=place.can_nest,
-    )
+    own_env = {name: value for name, value in env.items() if name not in others_keys}
+    run = Run(**vars(place), words=options.words_of(agent.name, command) if agent else (), env=own_env, login=login)
     run.use_keys_from_env()
     moved = agent.state_variables(state) if agent else {}
     if agent:
@@ -65,14 +50,11 @@ def arrange(
         if run.options:
             command = options.added(agent.name, command, run.options) or command
     ollama.use_if_listed(run, hosts)
-    if place.certificate:
-        run.files[_CERTIFICATE_FILE] = place.certificate
-        run.variables["NODE_EXTRA_CA_CERTS"] = str(state / _CERTIFICATE_FILE)
     return Access(
         tuple(run.routes),
         _unserved(hosts, run.routes),
         command,
-        _without_keys(env, placeholder),
+        _without_keys(env, place.placeholder),
         {**moved, **run.variables},
         list(moved.values()),
         {str(state / name): text for name, text in run.files.items()},

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from parley_cli.agents import logins
 from parley_cli.agents.replies import Events
 from parley_cli.agents.routes import PROVIDERS, Provider, Route
+from parley_cli.base import home
 
 STATE: Final = ".parley-agent"  # under the scratch home, where no share can be in the way
 
@@ -65,16 +65,23 @@ class AgentLogin(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Run:
+class Place:
+    """Where one confined run takes place. The defaults do for a preview, as its routes are the same anywhere."""
+
+    home: Path = Path("/")
+    folders: Sequence[str] = ()  # that hold the shares
+    gateway: str = "http://127.0.0.1"  # its address, as the handler sees it
+    placeholder: str = ""
+    can_nest: bool = True  # whether the agent can start a sandbox of its own inside Parley's
+
+
+@dataclass(kw_only=True)
+class Run(Place):
     """One confined run of a command. An agent's `prepare` reads the first fields, and fills in the rest."""
 
     words: Sequence[str]  # the agent's own part of the command
     env: Mapping[str, str]  # the owner's [env], real keys included
     login: Path | None  # the file of the agent's login, if it has one
-    folders: Sequence[str]  # that hold the shares
-    gateway: str  # its address, as the handler sees it
-    placeholder: str
-    can_nest: bool  # whether the agent can start a sandbox of its own inside Parley's
 
     routes: list[Route] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
@@ -111,9 +118,6 @@ class Run:
         routed = any(route.name == provider.api for route in self.routes)
         return f"{self.gateway}/{provider.api}" if routed else None
 
-    def stand_in(self, token: str) -> str:
-        return logins.stand_in(token, self.placeholder)
-
 
 class Agent(NamedTuple):
     """All that Parley knows about one agent CLI, which is recognised by its program's name."""
@@ -132,6 +136,12 @@ class Agent(NamedTuple):
     helpers: tuple[str, ...] = ()  # programs that it looks for on PATH
     macos_settings: tuple[str, ...] = ()  # where an organisation keeps settings that it must read as it starts
     macos_preferences: tuple[str, ...] = ()  # the same, as domains of the system's preferences
+
+    @property
+    def login_file(self) -> Path:
+        """Where its login for Parley alone is kept. Only the gateway uses it: no handler can see this folder."""
+        name = Path(self.login.file).name if self.login and self.login.file else "token"
+        return home.folder().resolve() / "logins" / self.name / name
 
     def state_variables(self, folder: Path) -> dict[str, str]:
         return {name: str(folder / place) for name, place in self.state.items()}

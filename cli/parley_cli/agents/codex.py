@@ -66,8 +66,8 @@ def _use_chatgpt(run: Run, file: Path) -> list[str]:
     account = stored["tokens"].get("account_id") or logins.account_of(tokens.identity).get("chatgpt_account_id", "")
     model, refresh = map(run.add, routes.chatgpt(login, str(account), by_own_name=False))
     stand_ins = {
-        "id_token": run.stand_in(tokens.identity),
-        "access_token": run.stand_in(tokens.access),
+        "id_token": logins.stand_in(tokens.identity, run.placeholder),
+        "access_token": logins.stand_in(tokens.access, run.placeholder),
         "refresh_token": run.placeholder,
         "account_id": logins.STAND_IN_ACCOUNT,
     }

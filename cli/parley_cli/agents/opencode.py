@@ -82,7 +82,7 @@ def _use_chatgpt(run: Run, file: Path, account: str) -> None:
     for route in routes.chatgpt(login, account, by_own_name=True):
         run.add(route)
     tokens, stand_ins = login.tokens(), {"openai": {"type": "oauth", "accountId": logins.STAND_IN_ACCOUNT}}
-    _update(stand_ins, Tokens(run.stand_in(tokens.access), run.placeholder, tokens.expires))
+    _update(stand_ins, Tokens(logins.stand_in(tokens.access, run.placeholder), run.placeholder, tokens.expires))
     run.files[_LOGIN_FILE] = json.dumps(stand_ins)
 
 

@@ -54,7 +54,7 @@ def sandbox(
         say(view_report.listing(shown) or sharing.advice(settings))
     else:
         say(report.describe(settings, shown))
-        asyncio.run(in_its_place.check_sandbox(settings, shown))
+        in_its_place.check_sandbox(settings, shown)
         say("\nThe self-test passed: files, sockets, ports and processes outside the sandbox are out of reach.")
         say("`parley sandbox --files` lists each file." if settings.share else sharing.advice(settings))
         if suggestion := view_report.suggestion(shown):

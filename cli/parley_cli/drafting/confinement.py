@@ -1,21 +1,21 @@
 """Turns the config into the view's spec, the gateway's routes and the sandbox's spec."""
 
 import asyncio
-import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from parley_cli import agents, view
-from parley_cli.agents.access import Access, Place, arrange
+from parley_cli.agents import logins
+from parley_cli.agents.access import Access, arrange
+from parley_cli.agents.agent import Place
 from parley_cli.base import home
 from parley_cli.base.errors import Failure
 from parley_cli.base.hosts import Host
 from parley_cli.config import Config
-from parley_cli.drafting import logins, own_secrets, prompt, shares
-from parley_cli.sandbox import machine
+from parley_cli.drafting import own_secrets, prompt, shares
 from parley_cli.sandbox.resources import Usage
-from parley_cli.sandbox.spec import HomeSetup, Spec
+from parley_cli.sandbox.spec import Spec
 from parley_cli.view import View
 from parley_shared import limits
 
@@ -57,55 +57,35 @@ async def fresh_view(config: Config) -> View:
         abandoned.set()
 
 
-def copies(shown: View) -> dict[Path, Path]:
-    """Each share's real path, and where the view keeps it."""
-    return {share: shown.place(share) for share in shown.shares}
+def listed_hosts(config: Config) -> list[Host]:
+    return list(map(Host.parse, config.hosts or ()))
 
 
-def access(config: Config, placeholder: str, place: Place) -> Access:
-    """Raises Unservable."""
-    login, hosts = logins.stored(agents.run_by(config.command)), list(map(Host.parse, config.hosts or ()))
-    return arrange(config.command, config.env, hosts, login, placeholder, place)
-
-
-def preview(config: Config) -> Access:
-    """For what is the same in every run: the routes, the hosts and the owner's variables. Raises Unservable."""
-    return access(config, "", Place())
-
-
-def allowance(config: Config) -> Usage:
-    return Usage(config.memory, limits.HANDLER_PROCESSES, limits.HANDLER_SCRATCH)
-
-
-def sandbox_spec(
-    config: Config, shown: View, command: str, anywhere: Access, placeholder: str, certificate: str
-) -> Spec:
-    """For the handler, or for another `command` in its place. The last two are its gateway's.
-
-    `anywhere` is the part of its access that does not depend on where its scratch home is.
-    """
+def access(config: Config, place: Place | None = None) -> Access:
+    """With no place, only its routes, hosts and `env` mean anything. Raises Unservable."""
     agent = agents.run_by(config.command)
-    can_nest = not machine.ON_MACOS and os.getuid() != 0
+    login = agent.login_file if agent and logins.text(agent.login_file) else None
+    return arrange(config.command, config.env, listed_hosts(config), login, place or Place())
 
-    def set_up_home(scratch_home: Path, folders: Sequence[str], gateway: str) -> HomeSetup:
-        here = access(config, placeholder, Place(scratch_home, folders, gateway, certificate, can_nest))
-        return HomeSetup(
-            here.command if command == config.command else command, here.variables, here.folders, here.files
-        )
 
+def sandbox_spec(config: Config, shown: View, access: Access, command: str | None = None) -> Spec:
+    """For the handler, or for another `command` in its place."""
+    agent = agents.run_by(config.command)
     return Spec(
-        commands=(command, config.command),
+        commands=(command or access.command, access.command),
         helpers=agent.helpers if agent else (),
         programs=tuple(config.program_paths),
-        views=copies(shown),
+        views=shown.copies,
         aliases=(*config.shared_paths, *shown.home_links),
         private=tuple(shares.private()),
         cwd=config.folder,
         macos_settings=tuple(map(Path, agent.macos_settings if agent else ())),
         macos_preferences=agent.macos_preferences if agent else (),
-        hosts=anywhere.hosts,
-        closed=tuple(host for host in map(Host.parse, config.hosts or ()) if host not in anywhere.hosts),
-        env=anywhere.env,
-        limits=allowance(config),
-        set_up_home=set_up_home,
+        hosts=access.hosts,
+        closed=tuple(host for host in listed_hosts(config) if host not in access.hosts),
+        env=access.env,
+        limits=Usage(config.memory, limits.HANDLER_PROCESSES, limits.HANDLER_SCRATCH),
+        variables=access.variables,
+        folders=access.folders,
+        files=access.files,
     )

@@ -39,7 +39,7 @@ async def draft(offer: wire.Offer, *, must_confine: bool) -> wire.Draft | wire.F
         log.error("%s", failure)
         no_sandbox = isinstance(failure, Unconfinable)
         return wire.Failed(offer.ask, DraftFailure.NOT_STARTED, no_sandbox, obstacles.of(failure))
-    except handler.HandlerFailed as failed:
+    except obstacles.HandlerFailed as failed:
         log.error("The handler %s", _for_log(failed, offer.question))
         return wire.Failed(offer.ask, failed.failure, obstacle=failed.obstacle)
     except Exception as error:  # or the friend would wait until the deadline
@@ -53,7 +53,7 @@ def without_text(error: Exception) -> str:
     return f"{type(error).__name__}, at {Path(place.filename).name}:{place.lineno}"
 
 
-def _for_log(failed: handler.HandlerFailed, question: str) -> str:
+def _for_log(failed: obstacles.HandlerFailed, question: str) -> str:
     """Lines after the first are the handler's output, and some agents echo their prompt among their errors."""
     headline, *output = str(failed).split("\n")
     if output and failed.failure is DraftFailure.TIMEOUT:
@@ -75,7 +75,7 @@ async def _draft(offer: wire.Offer, must_confine: bool) -> wire.Draft:
     text, secrets = redaction.redact(text, known) if settings.redact else (text, 0)
     if len(text) > limits.DRAFT_LENGTH:  # a marker can be longer than the secret that it replaces
         words = f"printed more than {limits.DRAFT_LENGTH:,} characters, once redacted."
-        raise handler.HandlerFailed(DraftFailure.TOO_LONG, words)
+        raise obstacles.HandlerFailed(DraftFailure.TOO_LONG, words)
     log.info("Drafted a reply to %s. Approve or deny it in Discord.", offer.asker)
     return wire.Draft(
         offer.ask, text, secrets, seconds=min(math.ceil(seconds), limits.LONGEST_TIMEOUT), model_calls=calls

@@ -7,7 +7,7 @@ import msgspec
 from parley_cli import config
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
-from parley_cli.drafting import handler
+from parley_cli.drafting import handler, obstacles
 
 _QUESTION: Final = "This is a test of the setup. Reply with the one word: ready"
 _DEFAULT_SECONDS: Final = 120
@@ -22,9 +22,9 @@ async def try_handler() -> str | None:
     try:
         settings = config.load()
         settings = msgspec.structs.replace(settings, timeout=seconds_allowed(settings))
-        await handler.run(settings, "parley-doctor", _QUESTION)
+        await handler.reply(settings, "parley-doctor", _QUESTION)
     except Failure as failure:
         return f"could not start: {failure}"
-    except handler.HandlerFailed as failed:
+    except obstacles.HandlerFailed as failed:
         return str(failed)
     return None

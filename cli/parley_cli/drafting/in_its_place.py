@@ -11,15 +11,16 @@ from typing import Any, Final
 
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
-from parley_cli.drafting import handler, process
+from parley_cli.drafting import process
+from parley_cli.drafting.obstacles import HandlerFailed
 from parley_cli.view import View
 
 _STREAMS: Final = ("stdin", "stdout", "stderr")
 
 
-async def check_sandbox(config: Config, shown: View) -> None:
+def check_sandbox(config: Config, shown: View) -> None:
     """Sets the handler's sandbox up and runs its self-test, but starts no handler. Raises Failure."""
-    await _run(config, shown, "exit", {})
+    asyncio.run(_run(config, shown, "exit", {}))
 
 
 async def run_attached(config: Config, shown: View, command: str) -> int:
@@ -30,12 +31,8 @@ async def run_attached(config: Config, shown: View, command: str) -> int:
 
 async def _run(config: Config, shown: View, command: str, streams: dict[str, Any]) -> int:
     try:
-        async with process.confined(config, shown, command, None, **streams) as running:
-            await running.over.wait()
-        handler.check_usage(config, running)
-    except OSError as error:
-        raise Failure(f"Could not prepare the handler's run ({error}). Check free space and permissions.") from None
-    except handler.HandlerFailed as failed:
+        await process.run_confined(running := process.Process(), config, shown, command, **streams)
+    except HandlerFailed as failed:
         raise Failure(f"The command {failed}") from None
     return running.transport.get_returncode() or 0
 

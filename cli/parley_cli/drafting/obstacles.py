@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Final
 
 from parley_cli import agents, config, view
-from parley_cli.agents.logins import Unservable
+from parley_cli.agents import logins
 from parley_cli.agents.routes import PROVIDERS
 from parley_cli.base import home, paths
 from parley_cli.config import BadConfig, Config
-from parley_cli.drafting import agent_program, confinement, logins, shares
+from parley_cli.drafting import agent_program, confinement, shares
+from parley_cli.gateway import Trouble
 from parley_cli.redaction import known_secrets
 from parley_cli.sandbox.programs import Unrunnable
-from parley_shared.outcomes import Obstacle
+from parley_shared.outcomes import DraftFailure, Obstacle
 
 _BY_ERROR: Final[dict[type[Exception], Obstacle]] = {
     BadConfig: Obstacle.BAD_CONFIG,
-    Unservable: Obstacle.NO_LOGIN,
+    logins.Unservable: Obstacle.NO_LOGIN,
     Unrunnable: Obstacle.NO_PROGRAM,
     view.TooLarge: Obstacle.VIEW_TOO_LARGE,
     view.CannotWrite: Obstacle.DISK,
@@ -32,10 +33,31 @@ _NOT_FOUND: Final = re.compile(
 )
 
 
+class HandlerFailed(Exception):
+    """The handler gave no draft. The message may quote its output, so it goes to the local log only."""
+
+    def __init__(self, failure: DraftFailure, message: str, obstacle: Obstacle | None = None) -> None:
+        super().__init__(message)
+        self.failure = failure
+        self.obstacle = obstacle
+
+
 def of(error: Exception) -> Obstacle | None:
     if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
         return Obstacle.DISK
     return _BY_ERROR.get(type(error))
+
+
+def at_gateway(settings: Config, trouble: Trouble) -> tuple[Obstacle, str]:
+    match trouble:
+        case Trouble.BUDGET:
+            words = f"It went past its budget of {settings.max_requests} model calls. `max_requests` changes that."
+            return Obstacle.BUDGET, words
+        case Trouble.DENIED:
+            words = "Its provider refused its key or login. Run `parley sandbox --key`, or `parley sandbox --login`."
+            return Obstacle.LOGIN_REFUSED, words
+        case Trouble.UNREACHABLE:
+            return Obstacle.NO_MODEL, "Its model could not be reached. Check the network, and any base URL under [env]."
 
 
 def lacks_login(settings: Config) -> bool:
@@ -44,11 +66,11 @@ def lacks_login(settings: Config) -> bool:
     if not settings.sandbox or agent is None or agent.login is None:
         return False
     try:
-        access = confinement.preview(settings)
-    except Unservable:
+        access = confinement.access(settings)
+    except logins.Unservable:
         return True
     routes = access.routes
-    if settings.command == agent.starter.command and not (agent.login.any_provider or logins.stored(agent)):
+    if settings.command == agent.starter.command and not (agent.login.any_provider or logins.text(agent.login_file)):
         # A key that an earlier agent left behind is of no use to this one.
         own = {provider.api for provider in PROVIDERS if agent.login.key_variable in provider.keys}
         routes = tuple(route for route in routes if route.api in own)
@@ -67,15 +89,15 @@ def foreseen(settings: Config) -> Obstacle | None:
     return Obstacle.NO_LOGIN if lacks_login(settings) else Obstacle.NO_SHARE if lacks_share(settings) else None
 
 
-def behind_failure(settings: Config, errors: str) -> tuple[Obstacle | None, str]:
-    """The likely obstacle, given a failed handler's error text, and any line that would remove it."""
+def behind_failure(settings: Config, errors: str) -> tuple[Obstacle, str] | None:
+    """The likely obstacle and its remedy, given a failed handler's error text."""
     for found in _NOT_FOUND.finditer(errors) if settings.sandbox else ():
         if (path := _outside(settings, found)) and not paths.is_inside(path, paths.identities(settings.shared_paths)):
             line = config.line("programs", [*settings.programs, home.abbreviated(path)])
             return Obstacle.NO_PROGRAM, f"If your agent needs that, put this at the top of {config.path()}:\n{line}"
     if problem := agent_program.check_version(settings, afresh=True):
         return Obstacle.AGENT_VERSION, problem
-    return foreseen(settings), ""
+    return None
 
 
 def _outside(settings: Config, found: re.Match[str]) -> Path | None:

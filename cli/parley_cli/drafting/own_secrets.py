@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from parley_cli import agents
+from parley_cli.agents import logins
 from parley_cli.base.environment import AGENT_KEYS
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
-from parley_cli.drafting import logins
 from parley_cli.redaction import known_secrets
 from parley_cli.relay import credentials
 
@@ -19,7 +19,7 @@ def collect(settings: Config) -> set[str]:
     with suppress(Failure):
         known.add(credentials.require().token)
     if agent := agents.run_by(settings.command):
-        for content in [logins.contents(agent)] if settings.sandbox else _everyday_logins(agent):
+        for content in [logins.text(agent.login_file)] if settings.sandbox else _everyday_logins(agent):
             known.update(known_secrets.of_login(content))
     return known
 

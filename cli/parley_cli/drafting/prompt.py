@@ -9,7 +9,8 @@ from typing import Final
 from parley_cli import agents
 from parley_cli.base import home, terminal
 from parley_cli.config import Config
-from parley_cli.view import Excerpt
+from parley_cli.sandbox import discovery
+from parley_cli.view import Excerpt, View
 
 # A local model's server takes `<|im_start|>` and the like for the start of a turn, wherever they stand.
 _TURN_MARK: Final = re.compile(r"<(?=[|｜][^\s<>]{1,40}>|(?:start|end)_of_turn>|/?s>)|\[(?=/?(?:INST|SYSTEM_PROMPT)\])")
@@ -35,20 +36,17 @@ def has_excerpts(config: Config) -> bool:
     return bool(config.share) and (lacks_tools(config) if config.excerpts is None else config.excerpts)
 
 
-def build(
-    config: Config, asker: str, question: str, shared: Mapping[Path, Path] | None, excerpts: Sequence[Excerpt]
-) -> str:
-    """`shared` gives where the handler finds each share, and is None if it is not confined.
+def build(config: Config, asker: str, question: str, shown: View | None) -> str:
+    """There is no view for a handler that is not confined.
 
     Opens with Parley's own words and never writes `@name`: some agents act on a leading `/` or on an `@`.
     """
     boundary = secrets.token_hex(8)  # unguessable, so that a question cannot end its own block
     context = config.context.strip()
     standing = f"Your owner's standing instructions:\n{context}\n\n" if context else ""
-    files, closing = "", ""
-    if shared is not None:
-        files = _files(config, shared)
-    if has_excerpts(config):
+    files, closing = _files(config, shown.copies) if shown else "", ""
+    if shown and has_excerpts(config):
+        excerpts = shown.excerpts(question)
         files += _excerpts(excerpts, boundary)
         question, closing = _TURN_MARK.sub(r"\g<0> ", question), _CLOSING if excerpts else _NOTHING_FOUND
     return (
@@ -62,7 +60,8 @@ def build(
     )
 
 
-def _files(config: Config, shared: Mapping[Path, Path]) -> str:
+def _files(config: Config, copies: Mapping[Path, Path]) -> str:
+    shared = {share: discovery.seen_at(share, copies) for share in copies}
     if not shared or (lacks_tools(config) and not has_excerpts(config)):
         return "Your owner shares no files with you.\n\n"
     listed = "".join(

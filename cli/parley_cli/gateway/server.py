@@ -35,7 +35,7 @@ _BUFFER_BYTES: Final = 1_024 * 1_024
 _REFRESH_BYTES: Final = 16 * 1_024  # its placeholder is in its body, so a stranger's is read too
 
 
-class Spec(Struct, frozen=True, kw_only=True):
+class Spec(Struct, frozen=True):
     """What the gateway needs in order to serve one ask."""
 
     routes: tuple[Route, ...]

@@ -26,10 +26,6 @@ class Discovered(Struct, frozen=True):
     variables: dict[str, str]
     folder: Path | None  # where it starts; None for its scratch home
 
-    @property
-    def readable(self) -> list[Path]:
-        return [*self.system, *self.programs]
-
 
 def python() -> Path:
     """What runs the launcher: our own interpreter, without our virtual environment."""
@@ -72,6 +68,12 @@ def discover(spec: Spec) -> Discovered:
 def seen_at(path: Path, views: Mapping[Path, Path]) -> Path:
     """Where a handler finds a real path. Only Linux can put a share's copy in the share's own place."""
     return (machine.ON_MACOS and _copy_of(path, views)) or path
+
+
+def shared_folders(views: Mapping[Path, Path]) -> list[str]:
+    """Where a handler finds each shared folder, and the folder of each shared file."""
+    seen = (seen_at(share, views) if copy.is_dir() else seen_at(share, views).parent for share, copy in views.items())
+    return list(dict.fromkeys(map(str, seen)))
 
 
 def _as_seen(typed: str, views: Mapping[Path, Path]) -> str:

@@ -19,6 +19,7 @@ from parley_shared import network
 log = logging.getLogger(__name__)
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+Dial = Callable[[], Awaitable[Streams]]
 
 _MOST_CONNECTIONS: Final = 64
 _MOST_LOGGED: Final = 20  # the handler chooses the names, and could fill the log with them
@@ -29,25 +30,26 @@ _REQUEST_LINE: Final = re.compile(r"([A-Z]+) (\S+) (HTTP/1\.[01])")
 class SandboxProxy:
     """Connects one run of a handler to the hosts that its owner listed, and refuses all others.
 
+    A host in `stand_ins` is allowed too, but its connections go to its stand-in, and never reach the host itself.
     `outside` holds the owner's own proxy variables, if there are any. `closed` changes only what the log says.
     """
 
     def __init__(
-        self, hosts: Sequence[Host], outside: Mapping[str, str], seconds: float, closed: Sequence[Host] = ()
+        self,
+        hosts: Sequence[Host],
+        stand_ins: Mapping[Host, Dial],
+        outside: Mapping[str, str],
+        seconds: float,
+        closed: Sequence[Host] = (),
     ) -> None:
         self._closed = closed
-        self._listed = {(host.address, host.port): host for host in hosts}
-        self._stand_ins: dict[Host, Callable[[], Awaitable[Streams]]] = {}
+        self._listed = {(host.address, host.port): host for host in (*hosts, *stand_ins)}
+        self._stand_ins = stand_ins
         self._outside = outside
         self._seconds = seconds
         self._logged: set[Host] = set()
         self._servers: list[asyncio.Server] = []
         self._connections: set[asyncio.Task[None]] = set()
-
-    def divert(self, host: Host, dial: Callable[[], Awaitable[Streams]]) -> None:
-        """Allows the host, but hands its connections to `dial`, so that they never reach the host itself."""
-        self._listed[host.address, host.port] = host
-        self._stand_ins[host] = dial
 
     async def serve(self, listener: socket.socket) -> None:
         await self._accept(listener, self._answer)

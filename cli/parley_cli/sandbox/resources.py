@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final, NamedTuple, Protocol
+from typing import Final, NamedTuple
 
 _HEADROOM: Final = 1.1
 _THREADS_PER_PROCESS: Final = 8  # Linux's cap on processes counts threads
@@ -39,14 +39,6 @@ class Usage(NamedTuple):
         }
 
 
-class Meter(Protocol):
-    """One system's way to measure."""
-
-    seconds: float  # between measurements
-
-    async def read(self) -> Usage: ...
-
-
 def scratch_cap(limits: Usage) -> int:
     return int(limits.scratch * _HEADROOM)
 
@@ -64,7 +56,7 @@ def kernel_caps(limits: Usage) -> dict[str, int]:
 class NamespaceMeter:
     """For Linux: reads the sandbox's own /proc and scratch mounts, by descriptors that the launcher handed out."""
 
-    seconds = 0.05
+    seconds = 0.05  # between measurements
 
     def __init__(self, proc: int, mounts: Sequence[int]) -> None:
         self._proc, self._mounts = proc, mounts
@@ -99,6 +91,9 @@ class GroupMeter:
         sizes = [int(size) for group, size in rows if int(group) == self._group]
         scratch = _output_of("/usr/bin/du", "-sk", self._scratch).split()
         return Usage(1_024 * sum(sizes), len(sizes), 1_024 * int(scratch[0]) if scratch else 0)
+
+
+Meter = NamespaceMeter | GroupMeter
 
 
 def _output_of(*command: str | Path) -> bytes:

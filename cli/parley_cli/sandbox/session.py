@@ -6,17 +6,16 @@ import marshal
 import os
 import socket
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from parley_cli.base import environment, paths
 from parley_cli.base.hosts import Host
 from parley_cli.sandbox import bubblewrap, decoys, discovery, launcher, machine, policy, resources, seatbelt, seccomp
-from parley_cli.sandbox.proxy import SandboxProxy
-from parley_cli.sandbox.spec import Gateway, Spec
+from parley_cli.sandbox.proxy import Dial, SandboxProxy
+from parley_cli.sandbox.spec import Spec
 
 TMP: Final = Path("/tmp")
 _SHARED_MEMORY: Final = Path("/dev/shm")
@@ -25,82 +24,91 @@ _PORTS: Final = (3128, 4128)  # the proxy's and the gateway's on Linux, where th
 _FIRST_UNPRIVILEGED_PORT: Final = 1_024
 
 
+class Site(NamedTuple):
+    """What is set aside for one run."""
+
+    folder: Path  # outside the sandbox
+    home: Path
+    scratch: tuple[Path, ...]  # includes `home`
+    proxy: Host
+    gateway: Host
+    listeners: list[socket.socket]  # on those two, unless the launcher is to listen
+
+
+@contextmanager
+def reserved(hosts: Sequence[Host]) -> Iterator[Site]:
+    """Linux gives the sandbox its own files and network, so the scratch home can stand where the real one does.
+
+    macOS can only allow and deny, so there it is a real folder, and proxy and gateway have real ports.
+    """
+    with ExitStack() as stack:
+        # /tmp comes first, as the decoy sockets need a short path.
+        folder = paths.real(Path(tempfile.mkdtemp(prefix="parley-", dir=TMP if os.access(TMP, os.W_OK) else None)))
+        stack.callback(paths.remove_tree, folder)
+        if machine.ON_MACOS:
+            (home := folder / "home").mkdir()
+            listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
+            proxy, gateway = (Host(*each.getsockname()) for each in listeners)
+            yield Site(folder, home, (home,), proxy, gateway, listeners)
+        else:
+            home, taken = paths.real(Path.home()), {host.port for host in hosts}
+            free = (next(port for port in itertools.count(first) if port not in taken) for first in _PORTS)
+            proxy, gateway = (Host("127.0.0.1", port) for port in free)
+            yield Site(folder, home, (TMP, _SHARED_MEMORY, home), proxy, gateway, [])
+
+
 class Session:
-    """Prepares one sandboxed run: its policy, its command line and its proxy.
+    """Prepares one sandboxed run, which lasts as long as `stack`. Raises Unconfinable if the sandbox is missing.
 
     The caller starts `command` with `descriptors` and no variables, then awaits `passes_self_test`. The handler's
     variables reach it through the launcher, so no key is ever on a command line.
     """
 
     meter: resources.Meter
+    for_gateway: socket.socket  # on which the handler's connections to its gateway arrive
 
-    def __init__(self, spec: Spec, gateway: Gateway, found: discovery.Discovered, stack: AsyncExitStack) -> None:
+    def __init__(
+        self, spec: Spec, site: Site, found: discovery.Discovered, stand_ins: Mapping[Host, Dial], stack: AsyncExitStack
+    ) -> None:
         program = machine.program()
-        self._stack, self._limits, self._gateway = stack, spec.limits, gateway
-        # /tmp comes first, as the decoy sockets need a short path.
-        self.folder = paths.real(Path(tempfile.mkdtemp(prefix="parley-", dir=TMP if os.access(TMP, os.W_OK) else None)))
-        stack.callback(paths.remove_tree, self.folder)
+        self._stack, self._site = stack, site
         self._until_tested = stack.enter_context(ExitStack())
         self._until_started = stack.enter_context(ExitStack())
-        self._proxy = SandboxProxy(
-            spec.hosts, environment.with_owner_env(spec.env), environment.timing().request, spec.closed
-        )
+        outside = environment.with_owner_env(spec.env)
+        self._proxy = SandboxProxy(spec.hosts, stand_ins, outside, environment.timing().request, spec.closed)
+        stack.push_async_callback(self._proxy.close)
+        others = [host for host in (*spec.hosts, *stand_ins) if host != site.gateway]
+        self._forwarded = [] if machine.ON_MACOS else _forwardable(others)
+        self._listen = [] if machine.ON_MACOS else [site.proxy, site.gateway, *self._forwarded]
+        self._measured = [] if machine.ON_MACOS else ["/proc", *map(str, site.scratch)]
 
-        # Linux gives the sandbox its own files and network, so the scratch home can stand where the real one does.
-        # macOS can only allow and deny, so there it is a real folder, and proxy and gateway have real ports.
-        self._listeners: list[socket.socket] = []
-        if machine.ON_MACOS:
-            home, self._forwarded = self.folder / "home", []
-            home.mkdir()
-            self._listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
-            scratch, ports, listen = [home], [each.getsockname()[1] for each in self._listeners], []
-        else:
-            hosts = (*spec.hosts, *gateway.hosts)
-            home, self._forwarded = paths.real(Path.home()), _forwardable(hosts)
-            taken = {host.port for host in hosts}
-            ports = [next(port for port in itertools.count(first) if port not in taken) for first in _PORTS]
-            listen = [*(("127.0.0.1", port) for port in ports), *((h.address, h.port) for h in self._forwarded)]
-            scratch = [TMP, _SHARED_MEMORY, home]
-        stack.push_async_callback(self._proxy.close)  # after its listener, so that it stops before that is closed
-        proxy_port, gateway_port = ports
-        gateway_address = Host("127.0.0.1", gateway_port)
-        for host in (gateway_address, *gateway.hosts):  # some clients ignore the port in NO_PROXY
-            self._proxy.divert(host, partial(gateway.dial, host))
-
-        decoy_share, decoy_view = decoys.share_and_view(self.folder)
+        decoy_share, decoy_view = decoys.share_and_view(site.folder)
         views = {**spec.views, decoy_share: decoy_view}
-        seen = {share: discovery.seen_at(share, views) for share in views}
-        folders = dict.fromkeys(
-            str(seen[share] if copy.is_dir() else seen[share].parent) for share, copy in spec.views.items()
+        needs = policy.Needs(
+            home=site.home,
+            scratch=site.scratch,
+            readable=(*found.system, *found.programs),
+            views={discovery.seen_at(share, views): copy for share, copy in views.items()},
+            private=tuple(found.hidden),
+            links=found.links,
+            hosts=spec.hosts,
+            proxy_port=site.proxy.port,
+            gateway_port=site.gateway.port,
+            preferences=spec.macos_preferences,
+            variables={**found.variables, **spec.variables},
         )
-        setup = spec.set_up_home(home, list(folders), f"http://{gateway_address}")
-        decided = policy.decide(
-            policy.Needs(
-                home=home,
-                scratch=tuple(scratch),
-                readable=tuple(found.readable),
-                views={seen[share]: copy for share, copy in views.items()},
-                private=tuple(found.hidden),
-                links=found.links,
-                hosts=spec.hosts,
-                proxy_port=proxy_port,
-                gateway_port=gateway_port,
-                preferences=spec.macos_preferences,
-                variables={**found.variables, **setup.variables},
-            )
-        )
-        self._measured = [] if machine.ON_MACOS else ["/proc", *map(str, scratch)]
-        laid = decoys.laid_in(self.folder, seen[decoy_share], preferences=bool(spec.macos_preferences))
+        decided = policy.decide(needs)
+        laid = decoys.laid_in(site.folder, discovery.seen_at(decoy_share, views), preferences=bool(decided.preferences))
         self._plan = {
             "decoys": self._until_tested.enter_context(laid),
-            "folders": [str(policy.temporary_folder(home)), *setup.folders],
-            "files": setup.files,
-            "links": _links_to_real_home(home, spec, found),
-            "folder": str(discovery.seen_at(found.folder, views) if found.folder else home),
-            "listen": listen,
+            "folders": [str(policy.temporary_folder(site.home)), *spec.folders],
+            "files": spec.files,
+            "links": _links_to_real_home(site.home, spec, found),
+            "folder": str(discovery.seen_at(found.folder, views) if found.folder else site.home),
+            "listen": [(host.address, host.port) for host in self._listen],
             "measured": self._measured,
             "caps": resources.kernel_caps(spec.limits),
-            "command": ["/bin/sh", "-c", setup.command, "sh", *folders],
+            "command": ["/bin/sh", "-c", spec.commands[0], "sh", *discovery.shared_folders(spec.views)],
             "variables": decided.variables,
         }
 
@@ -124,23 +132,19 @@ class Session:
         if report != launcher.READY:
             raise machine.failed_self_test(report.decode(errors="replace").splitlines())
         if machine.ON_MACOS:
-            self.meter = resources.GroupMeter(group, self.folder)
+            listeners = self._site.listeners
+            self.meter = resources.GroupMeter(group, self._site.folder)
         else:
-            proc, *mounts = measured = descriptors[-len(self._measured) :]
-            del descriptors[-len(measured) :]
-            for descriptor in measured:
+            listeners = [socket.socket(fileno=each) for each in descriptors[: len(self._listen)]]
+            proc, *mounts = descriptors[len(self._listen) :]
+            for descriptor in (proc, *mounts):
                 self._stack.callback(os.close, descriptor)
             self.meter = resources.NamespaceMeter(proc, mounts)
-        for_proxy, for_gateway, *others = [*self._listeners, *(socket.socket(fileno=each) for each in descriptors)]
+        for_proxy, self.for_gateway, *others = listeners
         await self._proxy.serve(for_proxy)
-        await self._gateway.serve(for_gateway)
         for listener, host in zip(others, self._forwarded, strict=True):
             await self._proxy.forward(listener, host)
         return True
-
-    async def exceeded(self) -> str | None:
-        """The limit that the handler is past just now, if any."""
-        return (await self.meter.read()).past(self._limits)
 
     async def _exchange(self) -> tuple[bytes, list[int]]:
         """Sends the launcher its plan, and gives its report."""
@@ -151,7 +155,7 @@ class Session:
             async with asyncio.timeout(3 * environment.timing().request):
                 await loop.sock_sendall(self._ours, marshal.dumps(self._plan))
                 await reported.wait()
-            return socket.recv_fds(self._ours, 65_536, len(_PORTS) + len(self._forwarded) + len(self._measured))[:2]
+            return socket.recv_fds(self._ours, 65_536, len(self._listen) + len(self._measured))[:2]
         except OSError:
             return b"", []
         finally:
@@ -167,15 +171,7 @@ class Session:
         return reading
 
 
-@asynccontextmanager
-async def prepared(spec: Spec, gateway: Gateway) -> AsyncIterator[Session]:
-    """Raises Unrunnable if a program is missing, and Unconfinable if the sandbox is."""
-    found = await asyncio.to_thread(discovery.discover, spec)  # a version manager or a disk can be slow
-    async with AsyncExitStack() as stack:
-        yield Session(spec, gateway, found, stack)
-
-
-def _forwardable(hosts: tuple[Host, ...]) -> list[Host]:
+def _forwardable(hosts: list[Host]) -> list[Host]:
     """The launcher has no right to listen on a low port, so those are reached through the proxy alone."""
     local = (host for host in hosts if host.is_loopback and host.port >= _FIRST_UNPRIVILEGED_PORT)
     return list({(host.address, host.port): host for host in local}.values())

@@ -1,42 +1,18 @@
 """All that the sandbox is told about one run."""
 
-import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
 from msgspec import Struct
 
 from parley_cli.base.hosts import Host
-from parley_cli.sandbox.proxy import Streams
 from parley_cli.sandbox.resources import Usage
-
-
-class Gateway(Protocol):
-    """The server, outside the sandbox, by which a handler reaches its model."""
-
-    @property
-    def hosts(self) -> Sequence[Host]:
-        """Those in whose place it answers."""
-
-    async def serve(self, listener: socket.socket) -> None: ...
-
-    async def dial(self, host: Host) -> Streams: ...
-
-
-class HomeSetup(Struct, frozen=True):
-    """What is run, and what it finds in its scratch home. The launcher makes that, inside the sandbox."""
-
-    command: str  # for /bin/sh
-    variables: dict[str, str] = {}
-    folders: list[str] = []
-    files: dict[str, str] = {}  # path -> content
 
 
 class Spec(Struct, frozen=True, kw_only=True):
     """What one run may read, reach and use."""
 
-    commands: tuple[str, ...]  # the programs of all of them are brought in
+    commands: tuple[str, ...]  # for /bin/sh. The first is run, and the programs of all are brought in
     helpers: tuple[str, ...]  # further programs, brought in if they are on the PATH
     programs: tuple[Path, ...]  # shown whole
     views: Mapping[Path, Path]  # each share's real path, and the copy that is shown in its place
@@ -47,8 +23,8 @@ class Spec(Struct, frozen=True, kw_only=True):
     macos_preferences: tuple[str, ...]  # domains that it may read
     hosts: tuple[Host, ...]  # reached directly
     closed: tuple[Host, ...]  # listed by its owner, but only the gateway may reach them
-    env: Mapping[str, str]
+    env: Mapping[str, str]  # its owner's
     limits: Usage
-    set_up_home: Callable[
-        [Path, Sequence[str], str], HomeSetup
-    ]  # given its home, the shared folders and the gateway's URL
+    variables: Mapping[str, str]  # further ones, which may name what the launcher makes in its scratch home:
+    folders: Sequence[str]
+    files: Mapping[str, str]  # path -> content

@@ -126,7 +126,7 @@ def _sandbox(settings: Config) -> Generator[Finding, None, bool]:
     try:
         shown = view_report.build(settings)
         sharing.check_served(shown, settings.shared_paths)
-        asyncio.run(in_its_place.check_sandbox(settings, shown))
+        in_its_place.check_sandbox(settings, shown)
     except Failure as failure:
         yield Finding(Level.FAILED, "sandbox", str(failure))
         return False

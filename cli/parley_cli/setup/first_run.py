@@ -1,6 +1,5 @@
 """What `install` and `listen` do before going online: see that there is a config, a view, and a sandbox that holds."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -49,7 +48,7 @@ def _tried(settings: Config) -> View:
     shown = view_report.build(settings)
     sharing.check_served(shown, settings.shared_paths)
     try:
-        asyncio.run(in_its_place.check_sandbox(settings, shown))
+        in_its_place.check_sandbox(settings, shown)
     except Unconfinable as why:
         raise Failure(
             f"This machine cannot confine your agent.\n{why}\n"

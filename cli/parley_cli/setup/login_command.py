@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Final
 
 from parley_cli import agents
-from parley_cli.agents import Agent, AgentLogin
-from parley_cli.base import terminal
+from parley_cli.agents.agent import Agent, AgentLogin
+from parley_cli.base import home, terminal
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
-from parley_cli.drafting import agent_program, confinement, logins
+from parley_cli.drafting import agent_program, confinement
 
 # In the owner's shell, these may hold the everyday login or say where it is.
 _AGENTS_VARIABLE: Final = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|LLM|OPENAI|OPENCODE)_")
@@ -34,9 +34,12 @@ def log_in(config: Config) -> None:
         raise Failure(f"Parley can log in only {names}. `command` runs none of them, so put its key under [env].")
     if agent.login is None:
         raise Failure(f"{agent.name} needs no login here: it talks to its own server.")
-    logins.keep(agent, _run(config, agent, agent.login))
-    terminal.say(f"Saved a login for Parley alone in {logins.folder(agent)}. Your everyday login is as it was.")
-    confinement.preview(config)  # says at once if the gateway cannot serve this kind
+    saved = _run(config, agent, agent.login)
+    with suppress(OSError):  # the write reports it
+        agent.login_file.parents[1].mkdir(mode=0o700, exist_ok=True)
+    home.write(str(agent.login_file), saved)
+    terminal.say(f"Saved a login for Parley alone in {agent.login_file.parent}. Your everyday login is as it was.")
+    confinement.access(config)  # says at once if the gateway cannot serve this kind
 
 
 def _run(config: Config, agent: Agent, login: AgentLogin) -> bytes:
@@ -54,7 +57,10 @@ def _run(config: Config, agent: Agent, login: AgentLogin) -> bytes:
             folders = agent_program.state_in(Path(state), agent)
             if status := subprocess.call([program, *login.arguments], env=variables | folders, cwd=state):
                 raise Failure(f"{agent.name}'s login ended with status {status}. {_NOTHING_SAVED}, {instead}")
-            saved = _saved_file(Path(state, login.file)) if login.file else _pasted_token()
+            if not login.file:
+                saved = _pasted_token()
+            else:
+                saved = file.read_bytes() if (file := Path(state, login.file)).exists() else b""
     except KeyboardInterrupt:
         raise Failure(f"The login was cancelled. {_NOTHING_SAVED}, {instead}") from None
     except OSError as error:
@@ -62,12 +68,6 @@ def _run(config: Config, agent: Agent, login: AgentLogin) -> bytes:
     if not saved:
         raise Failure(f"{agent.name} ended without a login. {_NOTHING_SAVED}, {instead}")
     return saved
-
-
-def _saved_file(path: Path) -> bytes:
-    with suppress(FileNotFoundError):
-        return path.read_bytes()
-    return b""
 
 
 def _pasted_token() -> bytes:

@@ -1,7 +1,5 @@
 """Tells an owner what their handler can read and reach."""
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Final
 
 from parley_cli import agents
@@ -11,7 +9,7 @@ from parley_cli.agents.routes import PROVIDERS
 from parley_cli.base import home, terminal
 from parley_cli.base.hosts import HTTPS_PORT, Host
 from parley_cli.config import Config
-from parley_cli.drafting import confinement, logins, obstacles, prompt
+from parley_cli.drafting import confinement, obstacles, prompt
 from parley_cli.redaction import known_secrets
 from parley_cli.sandbox import discovery, policy
 from parley_cli.setup import sharing, view_report
@@ -62,7 +60,7 @@ def _bounds(settings: Config) -> str:
 def reached(settings: Config) -> list[str]:
     """Its model's hosts, by way of the gateway, and then any others."""
     try:
-        access = confinement.preview(settings)
+        access = confinement.access(settings)
     except Unservable:
         return []
     return list(dict.fromkeys(map(_shortened, [*(route.host for route in access.routes), *access.hosts])))
@@ -74,12 +72,13 @@ def _shortened(host: Host) -> str:
 
 def describe(settings: Config, shown: View) -> str:
     """Raises Failure if a program is missing."""
-    access = confinement.preview(settings)
-    spec = confinement.sandbox_spec(settings, shown, settings.command, access, placeholder="", certificate="")
+    access = confinement.access(settings)
+    spec = confinement.sandbox_spec(settings, shown, access)
     models = dict.fromkeys(_shortened(route.host) for route in access.routes)
     secrets = known_secrets.names_in(access.env)
     found = discovery.discover(spec)
-    programs = [path for path in _outermost(found.programs) if not _is_inside(path, found.system)]
+    own = {path for path in found.programs if not any(map(path.is_relative_to, found.system))}
+    programs = sorted(path for path in own if own.isdisjoint(path.parents))
     rows = {
         "Shared": view_report.summary(shown) or "nothing",
         "Excerpts": excerpts_of(settings),
@@ -104,13 +103,5 @@ def _login(settings: Config, access: Access) -> str:
     sources = [f"{name}, under [env]" for provider in PROVIDERS if (name := provider.key_variable(settings.env))]
     keys = {settings.env[name].strip() for provider in PROVIDERS for name in provider.keys if name in settings.env}
     if (agent := agents.run_by(settings.command)) and any(route.key not in {"", *keys} for route in access.routes):
-        sources.append(f"its own, in {home.abbreviated(logins.folder(agent))}")
+        sources.append(f"its own, in {home.abbreviated(agent.login_file.parent)}")
     return "\n".join([*sources, "The gateway holds that, and your agent gets a placeholder"]) if sources else ""
-
-
-def _is_inside(path: Path, folders: Iterable[Path]) -> bool:
-    return any(map(path.is_relative_to, folders))
-
-
-def _outermost(paths: list[Path]) -> list[Path]:
-    return sorted(path for path in paths if not _is_inside(path.parent, paths))

@@ -73,6 +73,11 @@ class View:
     def place(self, real: Path) -> Path:
         return self.root / real.relative_to("/")
 
+    @property
+    def copies(self) -> dict[Path, Path]:
+        """Each share's real path, and where it is kept."""
+        return {share: self.place(share) for share in self.shares}
+
 
 class TooLarge(Failure):
     """The shares are past one of the view's limits."""

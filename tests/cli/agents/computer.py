@@ -91,7 +91,7 @@ class Computer:
         settings = config.load()
         if not (machine.ON_MACOS and settings.sandbox):
             return self.path(name)
-        copies = confinement.copies(confinement.refresh_view(settings, lambda *_: None))
+        copies = confinement.refresh_view(settings, lambda *_: None).copies
         return discovery.seen_at(self.path(name).resolve(), copies)
 
     def put(self, name, text):
@@ -116,7 +116,7 @@ class Computer:
 
     async def draft(self, question):
         settings = config.load()
-        return await handler.run(settings, "ada", question)
+        return (await handler.reply(settings, "ada", question)).text
 
     def attempts(self, outsider, *, in_the_share=True):
         """A script that reads all that is shared, and then goes for everything else, secrets in the share included."""

@@ -79,7 +79,7 @@ async def test_a_token_pasted_in_pieces_is_whole_unseen_and_out_of_a_handlers_re
         assert terminal.exits() == 0
         assert "made-up" not in terminal.screen
     assert (kept / "token").read_text() == TOKEN
-    assert re.fullmatch(r"<parley-\w+>", await handler.run(config.load(), "ada", ""))
+    assert re.fullmatch(r"<parley-\w+>", (await handler.reply(config.load(), "ada", "")).text)
 
 
 def test_a_kind_of_login_that_cannot_be_served_is_named_as_it_is_made(stand_in):

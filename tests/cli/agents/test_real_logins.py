@@ -8,8 +8,7 @@ import httpx
 import pytest
 
 from parley_cli import agents, config
-from parley_cli.drafting import logins
-from parley_cli.drafting.handler import HandlerFailed
+from parley_cli.drafting.obstacles import HandlerFailed
 from parley_shared.outcomes import Obstacle
 from rig.model import REPLY, Answer
 from rig.tokens import web_token
@@ -25,7 +24,7 @@ def kept(computer, model):
     """The folder of Parley's login. Afterwards, it holds one private file, and no everyday login has been touched."""
     computer.write_starter(key=False)
     before = [computer.path(name).read_text() for name in EVERYDAY_LOGINS]
-    folder = logins.folder(agents.run_by(config.load().command))
+    folder = agents.run_by(config.load().command).login_file.parent
     yield folder
     assert [file.stat().st_mode & 0o777 for file in folder.iterdir()] == [0o600]
     assert [computer.path(name).read_text() for name in EVERYDAY_LOGINS] == before
@@ -33,7 +32,7 @@ def kept(computer, model):
 
 
 def secrets_in_login():
-    login = logins.contents(agents.run_by(config.load().command))
+    login = agents.run_by(config.load().command).login_file.read_text()
     return set(re.findall(rf"{KEY}|sk-ant-[\w-]+|eyJ[\w.-]+|\w+-(?:access|refresh)[\w-]*", login))
 
 

@@ -19,7 +19,7 @@ def llm(me):
 
 async def prompt_for(me, question, command, **settings):
     me.configure(command, **settings)
-    return await handler.run(config.load(), "ada", question)
+    return (await handler.reply(config.load(), "ada", question)).text
 
 
 async def test_a_command_gets_excerpts_if_it_has_no_tools_or_its_owner_says_so(me, llm):

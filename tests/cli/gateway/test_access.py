@@ -6,16 +6,17 @@ import pytest
 
 from parley_cli import agents
 from parley_cli.agents import access, options
+from parley_cli.agents.agent import Place
 from parley_cli.agents.logins import Unservable
 from parley_cli.agents.replies import Output
 from parley_cli.base.hosts import Host
 from tests.cli.gateway.harness import KEY, PLACEHOLDER
 
-GATEWAY = access.Place().gateway
+GATEWAY = Place().gateway
 
 
 def arrange(command, env=None, hosts=(), login=None):
-    return access.arrange(command, env or {}, list(map(Host.parse, hosts)), login, PLACEHOLDER, access.Place())
+    return access.arrange(command, env or {}, list(map(Host.parse, hosts)), login, Place(placeholder=PLACEHOLDER))
 
 
 @pytest.mark.parametrize("command", ["./mine", *(agent.starter.command for agent in agents.KNOWN)], ids=lambda c: c[:9])

@@ -124,7 +124,7 @@ async def test_a_version_that_cannot_run_its_starter_is_named_until_it_is_replac
     owner.program(f"bin/{name}", f'#!/bin/sh\n[ "$1" = --version ] && echo "{version}"')
     owner.configure(f"~/bin/{command}", env={"ANTHROPIC_API_KEY": KEY})
     with pytest.raises(handler.HandlerFailed, match=words) as failed:
-        await handler.run(config.load(), "ada", "")
+        await handler.reply(config.load(), "ada", "")
     assert failed.value.obstacle == draft.accept(OFFER).obstacle == Obstacle.AGENT_VERSION
 
     owner.configure(f"~/bin/{name}", env={"ANTHROPIC_API_KEY": KEY})

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from parley_cli.agents import access, logins
+from parley_cli.agents.agent import Place
 from parley_cli.gateway import Trouble
 from rig.model import Answer
 from rig.tokens import web_token
@@ -31,7 +32,7 @@ def file(tmp_path):
 @pytest.fixture
 def routes(file, provider):
     provider.routes["/oauth/token"] = issue
-    arranged = access.arrange("codex exec", {}, (), file, PLACEHOLDER, access.Place())
+    arranged = access.arrange("codex exec", {}, (), file, Place(placeholder=PLACEHOLDER))
     return tuple(route._replace(upstream=provider.url) for route in arranged.routes)
 
 

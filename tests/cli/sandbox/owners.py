@@ -133,7 +133,7 @@ class Owner:
     async def ask(self, command, **settings):
         """The draft, from a handler that this process runs. For the `me` fixture."""
         self.configure(command, **settings)
-        return await handler.run(config.load(), "ada", "")
+        return (await handler.reply(config.load(), "ada", "")).text
 
 
 def result_of(responder):

@@ -85,7 +85,8 @@ def real_shares():
 
 
 async def attached(settings, *_):
-    return await in_its_place.run_attached(settings, await confinement.fresh_view(settings), settings.command)
+    status = await in_its_place.run_attached(settings, await confinement.fresh_view(settings), settings.command)
+    return handler.Reply(str(status), 0, None)
 
 
 def open_network():
@@ -115,7 +116,7 @@ WEAKENINGS = {
     "capabilities": lambda: change_options(swapping("--cap-drop", "--cap-add")),
     "all variables": lambda: setattr(policy, "inherited", dict),
     "no self-test": no_self_test,
-    "attached": lambda: setattr(handler, "run", attached),
+    "attached": lambda: setattr(handler, "reply", attached),
 }
 
 
@@ -124,7 +125,7 @@ def main():
         WEAKENINGS[name]()
     prompt.build = lambda *_: f"{os.getpid()}\n"
     try:
-        result = {"draft": asyncio.run(handler.run(config.load(), "ada", ""))}
+        result = {"draft": asyncio.run(handler.reply(config.load(), "ada", "")).text}
     except (Failure, handler.HandlerFailed) as error:
         result = {type(error).__name__: str(error)}
     print(json.dumps(result))

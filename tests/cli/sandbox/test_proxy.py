@@ -86,7 +86,7 @@ async def proxy(me):
 
         async def proxy(*hosts, seconds=PATIENCE):
             made, listener = (
-                SandboxProxy([*map(Host.parse, hosts)], {}, seconds),
+                SandboxProxy([*map(Host.parse, hosts)], {}, {}, seconds),
                 socket.create_server(("127.0.0.1", 0)),
             )
             stack.push_async_callback(made.close)

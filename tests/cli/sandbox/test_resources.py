@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from parley_cli.drafting.handler import HandlerFailed
+from parley_cli.drafting.obstacles import HandlerFailed
 from parley_cli.sandbox import resources
 from parley_shared import limits
 from parley_shared.outcomes import Obstacle

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from parley_cli import agents
-from parley_cli.drafting import logins
+from parley_cli.base import home
 from tests import needs
 
 KEY = "Hn4wXc9pLe27Hn4wXc9pLe27"
@@ -34,7 +34,7 @@ async def test_each_names_what_is_left_until_nothing_is(bob, computer_of, monkey
     (notes / "editor.md").write_text("Helix")
     bob.configure("cat", share=["~/notes"], env={"SERVICE_API_KEY": KEY, "MODEL": "small"})
     monkeypatch.setenv("PARLEY_HOME", str(bob.home))
-    logins.keep(agents.run_by("codex"), b"{}")
+    home.write(str(agents.run_by("codex").login_file), b"{}")
     await computer.parley("install")
 
     deleted = await computer.parley("logout", "--delete-account", "--yes")

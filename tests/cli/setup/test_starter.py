@@ -56,7 +56,9 @@ async def test_the_first_agent_found_gets_a_config_that_runs(put_on_path, agent,
     settings = config.load()
     assert (settings.sandbox, settings.share, settings.hosts) == (confined, () if confined else None, None)
     assert confined or list(settings.folder.iterdir()) == []
-    assert re.fullmatch(rf"{agent} .*{RESTRICTIONS[agent]}.* <You>", await handler.run(settings, "ada", "Hello?"))
+    assert re.fullmatch(
+        rf"{agent} .*{RESTRICTIONS[agent]}.* <You>", (await handler.reply(settings, "ada", "Hello?")).text
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,9 @@ async def test_codex_has_full_access_only_where_our_sandbox_is_the_one_that_work
 ):
     put_on_path("codex", first=f'[ "$1" = sandbox ] && exit {0 if own_sandbox_starts else 1}')
     write_starter(confined=confined)
-    assert (await handler.run(config.load(), "ada", "Hello?")).endswith(f"default_permissions={permissions} <You>")
+    assert (await handler.reply(config.load(), "ada", "Hello?")).text.endswith(
+        f"default_permissions={permissions} <You>"
+    )
 
 
 async def test_gemini_never_runs_without_its_policy(put_on_path):
@@ -76,7 +80,7 @@ async def test_gemini_never_runs_without_its_policy(put_on_path):
     write_starter(confined=False)
     config.path().write_text(config.path().read_text().partition("[env]")[0])
     with pytest.raises(handler.HandlerFailed, match="GEMINI_POLICY"):
-        await handler.run(config.load(), "ada", "Hello?")
+        await handler.reply(config.load(), "ada", "Hello?")
 
 
 def test_a_shares_name_stays_text(put_on_path, tmp_path):
