@@ -12,7 +12,7 @@ import stat
 import subprocess
 import tempfile
 from bisect import bisect_left
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +25,7 @@ from parley_cli.view.records import Stamp, stamp
 PATIENCE = 5.0  # seconds. Git waits for ever on a setting that includes a pipe
 
 _RULE_FILE_BYTES: Final = 2_000_000
-_SETTINGS: Final = r"^(core\.(excludesfile|attributesfile|ignorecase)|extensions\.objectformat)$"
+_SETTINGS: Final = r"^(core\.(excludesfile|attributesfile|ignorecase|worktree)|extensions\.objectformat)$"
 _OWNERS_VARIABLES: Final = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _GUARDED: Final = (b"Desktop", b"Documents", b"Downloads")  # on macOS, a look inside one opens a dialog
 _ATTRIBUTE_LINE: Final = re.compile(rb'\s*(?:"((?:\\.|[^"\\])*)"|(\S+))(.*)', re.DOTALL)
@@ -44,13 +44,13 @@ class Repository:
         self.excludes = lines_of(self._owners_file(b"core.excludesfile", b"ignore"))
         self.attributes = self._owners_file(b"core.attributesfile", b"attributes")
         self.overriding_attributes = b""
-        self.index: Stamp | None = None
+        self.indexes: list[Stamp] = []
         if folder:
             common = os.path.join(folder, read(folder + b"/commondir", follow=True).strip())
             self.excludes += lines_of(read(common + b"/info/exclude", follow=True))
             self.overriding_attributes = read(common + b"/info/attributes", follow=True)
             try:
-                self.index = stamp(os.stat(folder + b"/index"))
+                self.indexes = [stamp(os.stat(folder + b"/index"))]
             except FileNotFoundError:
                 pass
             except OSError:
@@ -70,7 +70,7 @@ class Repository:
     @cached_property
     def _tracked(self) -> list[bytes] | None:
         """Sorted, each with a slash at its end. None if the index cannot be read."""
-        if not self._folder or not self.index:
+        if not self._folder or not self.indexes:
             return []
         with tempfile.TemporaryDirectory(dir=os.fsdecode(self._scratch)) as name:
             empty = Path(name)
@@ -98,27 +98,58 @@ class Repository:
         return read(os.path.join(self.top, os.path.expanduser(path)), follow=True) if path else b""
 
 
+class Joined(Repository):
+    """Several with one work tree, as vcsh keeps them. Their rules add up, and a file is tracked if any tracks it."""
+
+    def __init__(self, parts: Sequence[Repository]) -> None:
+        self._parts = parts
+        self.top = parts[0].top
+        self.any_case = any(part.any_case for part in parts)
+        self.excludes = [line for part in parts for line in part.excludes]
+        self.attributes = b"\n".join(part.attributes for part in parts)
+        self.overriding_attributes = b"\n".join(part.overriding_attributes for part in parts)
+        self.indexes = [index for part in parts for index in part.indexes]
+
+    def tracks(self, path: bytes) -> bool:
+        return any(part.tracks(path) for part in self._parts)
+
+
 class Home:
-    """The repositories for all of home that lie where git would not look: yadm's, and bare ones such as `~/.cfg`."""
+    """The repositories that git would not find from their work trees: yadm's, vcsh's, and those such as `~/.cfg`."""
 
     def __init__(self, scratch: bytes) -> None:
         self.top = os.path.realpath(os.fsencode(Path.home()))
         self._scratch = scratch
-        self._places = [_xdg("XDG_DATA_HOME", ".local/share"), _xdg("XDG_CONFIG_HOME", ".config")]
-        self._yadms = [*(place + b"/yadm" for place in self._places), self.top + b"/.yadm"]
+        data, config = _xdg("XDG_DATA_HOME", ".local/share"), _xdg("XDG_CONFIG_HOME", ".config")
+        self._yadms = [data + b"/yadm", config + b"/yadm", self.top + b"/.yadm"]
+        self._places = [self.top, data, config, config + b"/vcsh/repo.d"]
+        self._opened: dict[bytes, list[Repository]] = {}
+
+    def repositories_at(self, top: bytes) -> list[Repository]:
+        """All whose work tree starts there, with any that has a `.git` there."""
+        if top not in self._opened:
+            folders = filter(None, [folder_of(top), *self.work_trees.get(top, ())])
+            self._opened[top] = [Repository(top, folder, self._scratch) for folder in dict.fromkeys(folders)]
+        return self._opened[top]
 
     @cached_property
-    def repositories(self) -> list[Repository]:
+    def work_trees(self) -> dict[bytes, list[bytes]]:
+        """Each with its git folders. A bare repository records none, and is taken to be for home."""
+        found: dict[bytes, list[bytes]] = {}
         yadms = [folder for yadm in self._yadms if os.path.isdir(folder := yadm + b"/repo.git")]
-        return [Repository(self.top, folder, self._scratch) for folder in (*yadms[:1], *self._bare_folders())]
+        for folder in (*yadms[:1], *self._with_an_index()):
+            if top := _work_tree(folder) or (None if folder.endswith(b"/.git") else self.top):
+                found.setdefault(top, []).append(folder)
+        return found
 
-    def _bare_folders(self) -> Iterator[bytes]:
-        """Nothing records a bare repository's work tree, but only one that has been given one has an index."""
-        for place in (self.top, *self._places):
+    def _with_an_index(self) -> Iterator[bytes]:
+        """Only a repository that has been given a work tree has one."""
+        for place in self._places:
             with suppress(OSError):
                 for name in sorted(set(os.listdir(place)) - {b".git", *_GUARDED}):
-                    if all(os.path.exists(b"/".join((place, name, part))) for part in (b"index", b"HEAD", b"objects")):
-                        yield place + b"/" + name
+                    for folder in (place + b"/" + name, place + b"/" + name + b"/.git"):
+                        if all(os.path.exists(folder + part) for part in (b"/index", b"/HEAD", b"/objects")):
+                            yield folder
 
     @cached_property
     def encrypted(self) -> Patterns:
@@ -196,6 +227,15 @@ def read(path: bytes, *, follow: bool) -> bytes:
     except ValueError:  # a NUL in a path that another file gave
         pass
     raise LeftOut(Why.NO_RULES)
+
+
+def _work_tree(folder: bytes) -> bytes | None:
+    """The one that `core.worktree` names. Most repositories name none, so git is not asked about those."""
+    with suppress(LeftOut):  # settings that cannot be read are reported when the repository is opened
+        if b"worktree" in read(folder + b"/config", follow=True).lower():
+            named = _settings(folder).get(b"core.worktree")
+            return os.path.realpath(os.path.join(folder, named)) if named else None
+    return None
 
 
 def _settings(folder: bytes | None) -> dict[bytes, bytes]:

@@ -6,7 +6,7 @@ the file itself (that it is private, its kind, its size, its content) is judged 
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -96,15 +96,15 @@ RULES: Final[list[Callable[[Scope, bytes, bool], Why | None]]] = [_secret_file, 
 
 def above(path: bytes, home: git.Home, scratch: bytes) -> Scope:
     """Git's rules as they stand on reaching a shared folder, before its own files are read."""
-    own = git.folder_of(path)
-    folders = [] if own else ancestors(path)
-    asked = []
-    for repository in [] if own else _repositories([*folders, path], home, scratch):
-        asked.append(repository)
-        if repository.tracks(path):
+    folders = ancestors(path)
+    asked: list[git.Repository] = []
+    for top in (path, *reversed(folders)):
+        asked += (here := home.repositories_at(top))
+        if deciding := [each for each in here if top == path or each.tracks(path)]:
+            repository: git.Repository = git.Joined(deciding)
             break
     else:
-        repository = git.Repository(path, own, scratch)
+        repository = git.Repository(path, None, scratch)
     scope = Scope(repository).in_repository(repository)
     for folder, child in zip(folders, [*folders[1:], path], strict=False):
         if len(folder) >= len(repository.top):
@@ -123,15 +123,6 @@ def above(path: bytes, home: git.Home, scratch: bytes) -> Scope:
     if (path + b"/").startswith(home.top + b"/") and (listed := home.encrypted).lines:
         scope = scope.changed(also_encrypted=(*scope.also_encrypted, listed))
     return scope
-
-
-def _repositories(tops: list[bytes], home: git.Home, scratch: bytes) -> Iterator[git.Repository]:
-    """The nearest first."""
-    for top in reversed(tops):
-        if folder := git.folder_of(top):
-            yield git.Repository(top, folder, scratch)
-        if top == home.top:
-            yield from home.repositories
 
 
 def check_share(path: bytes) -> None:

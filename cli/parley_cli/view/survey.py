@@ -140,8 +140,9 @@ class Survey:
             raise LeftOut(Why.VERSION_CONTROL)
         scope = self._hiding(scope, path) if path in self._shares else scope
         names = {name.lower() for name in listing if name[:1] == b"."}  # git finds `.GitIgnore` on some disks
-        if b".git" in names and path != scope.repository.top and (git_folder := git.folder_of(path)):
-            scope = scope.in_repository(git.Repository(path, git_folder, self._scratch))
+        is_top = b".git" in names or path in self._home.work_trees
+        if is_top and path != scope.repository.top and (repositories := self._home.repositories_at(path)):
+            scope = scope.in_repository(git.Joined(repositories))
         if b".gitignore" in names:
             scope = scope.with_ignore_file(path)
         if b".gitattributes" in names:
@@ -155,10 +156,10 @@ class Survey:
     def _sort(self, folder: Folder, listing: dict[bytes, os.stat_result], scope: rules.Scope) -> list[bytes]:
         """Puts each name in the folder or leaves it out, but for the folders to enter, which it returns."""
         path, record = folder.path, folder.record
-        record.rules, record.index = scope.digest, scope.repository.index
+        record.rules, record.indexes = scope.digest, scope.repository.indexes
         old = self._old.folders.get(path)
         remembered = old.verdicts if old and old.rules == scope.digest else {}
-        tracked = old.tracked if old and (old.rules, old.index) == (record.rules, record.index) else {}
+        tracked = old.tracked if old and (old.rules, old.indexes) == (record.rules, record.indexes) else {}
         refused = self._refused_names(path, listing, remembered)
         verdicts, below = record.verdicts, []
         for name, status in listing.items():

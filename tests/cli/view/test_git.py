@@ -146,6 +146,38 @@ def test_a_bare_repository_for_home_has_a_say_where_it_tracks_something(owner, p
     assert owner.refresh(owner.home / "work").only_named == {owner.home / "work": ["kept encrypted in git"]}
 
 
+def test_each_of_vcshs_repositories_has_a_say_and_what_any_tracks_is_shown(owner):
+    owner.write(["vim/rc", "vim/tracked.local", "vim/a.local", "zsh/rc", "zsh/work", "zsh/private", "untracked"])
+    rules = {
+        ".gitignore.d/vim": "*.local",
+        ".gitignore.d/zsh": "private\nrc",
+        ".gitattributes.d/zsh": "work filter=crypt",
+    }
+    owner.write(rules, owner.home)
+    for name, tracked in {"vim": ["vim/rc", "vim/tracked.local"], "zsh": ["zsh/rc", "zsh/work"]}.items():
+        owner.git("init", "--bare", folder := owner.home / f".config/vcsh/repo.d/{name}.git")
+        settings = {"bare": "false", "worktree": "../../../.."}
+        settings |= {"excludesfile": f".gitignore.d/{name}", "attributesfile": f".gitattributes.d/{name}"}
+        for key, value in settings.items():
+            owner.git(f"--git-dir={folder}", "config", f"core.{key}", value)
+        owner.git(f"--git-dir={folder}", "add", "-f", *tracked)
+    assert owner.shown() == {"vim/rc", "vim/tracked.local", "zsh/rc", "untracked"}
+    owner.git(f"--git-dir={folder}", "rm", "--cached", "zsh/rc")
+    assert "zsh/rc" not in owner.shown()
+
+
+@pytest.mark.parametrize("place", [".dots.git", ".dots/.git"])
+@pytest.mark.parametrize("work_tree", ["", "dotfiles", "dotfiles/zsh"], ids=["above", "the share", "inside"])
+def test_a_repository_has_a_say_in_the_work_tree_that_its_settings_name(owner, place, work_tree):
+    owner.write(["zsh/rc", "zsh/tracked.local", "zsh/a.local", "zsh/work"])
+    owner.git("init", "--bare", folder := owner.home / place)
+    owner.write({"info/exclude": "*.local", "info/attributes": "work filter=git-crypt"}, folder)
+    owner.git(f"--git-dir={folder}", "config", "core.bare", "false")
+    owner.git(f"--git-dir={folder}", "config", "core.worktree", owner.home / work_tree)
+    owner.git(f"--git-dir={folder}", "add", "-f", "rc", "tracked.local", at=owner.dotfiles / "zsh")
+    assert owner.shown() == {"zsh/rc", "zsh/tracked.local"}
+
+
 @pytest.mark.parametrize(("typed", "on_disk"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
 def test_on_macos_a_pattern_matches_either_form_of_an_accent(owner, monkeypatch, typed, on_disk):
     monkeypatch.setattr(patterns, "COMPOSES", True)
