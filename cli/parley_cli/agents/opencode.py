@@ -48,11 +48,13 @@ def _prepare(run: Run) -> None:
     }
     # It has no option for further folders. The last rule that matches wins, so `*` is given its place first.
     shares = {"external_directory": {f"{folder}/*": "allow" for folder in run.folders}}
-    settings = {
+    settings: Json = {
         "provider": providers,
         "permission": shares,
         "agent": {"parley": {"permission": {"*": "deny", **shares}}},
     }
+    if "google" in providers and "openai" not in providers:  # its own choice would be one of Google's image models
+        settings["model"] = "google/gemini-flash-latest"
     run.files["config/opencode/opencode.json"] = json.dumps(settings)
     # Unless its library for plugins seems to be installed, it asks npm for that, and every ask logs a refused host.
     installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from parley_cli import config
 from rig.model import REPLY
 from rig.model_apis import SIGNATURE
 from tests import needs
@@ -72,6 +73,17 @@ async def test_a_bare_command_gets_its_route_every_share_and_its_final_reply(age
     assert await computer.draft("Which editor?") == REPLY
     assert marks("SHARED", model.heard) == ALL_SHARED
     assert caplog.messages == [], "nothing that it asked for was refused"
+
+
+@pytest.mark.parametrize("agent", ["opencode"])
+async def test_with_a_gemini_key_opencode_asks_a_model_for_text_unless_its_owner_chooses(computer, model):
+    computer.write_starter(key=False)
+    with config.path().open("a") as file:
+        file.write(f'GEMINI_API_KEY = "{KEY}"\n')
+    for option, chosen in [("", "gemini-flash-latest"), (" --model google/gemini-2.5-pro", "gemini-2.5-pro")]:
+        computer.edit(command=config.load().command + option)
+        assert await computer.draft("Which editor?") == REPLY
+        assert f"/models/{chosen}:" in model.requests[-1].path
 
 
 @pytest.mark.parametrize("agent", DRIVERS)
