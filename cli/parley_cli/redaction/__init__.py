@@ -39,11 +39,6 @@ def redact_bytes(data: bytes, known: Iterable[str]) -> tuple[bytes, int]:
     return b"".join(pieces) + data[covered:], len(pieces)
 
 
-def kinds(text: str) -> set[str]:
-    """The kinds that `redact` would name in its markers."""
-    return {secret.kind for secret in _secrets(_encoded(text), ())}
-
-
 @cache
 def _scanners() -> list[Scanner]:
     """One for each table: RE2 builds its automaton as it reads, and four small ones are built sooner than one large."""

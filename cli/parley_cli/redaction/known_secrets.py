@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Final
 from urllib.parse import unquote
 
-from parley_cli.redaction import kinds
+from parley_cli.redaction import redact
 
 _SECRET_WORDS: Final = ("key", "token", "secret", "password", "passwd", "passphrase", "credential", "cookie")
 _SHORT_SECRET_WORDS: Final = frozenset(
@@ -104,4 +104,4 @@ def _looks_secret(value: str) -> bool:
     if not re.fullmatch(r"[\w.+/=~|-]+", value):
         return False
     runs = re.findall(r"[A-Za-z0-9]{20,}", value)
-    return bool(kinds(value)) or any(not run.isalpha() and not run.isdigit() for run in runs)
+    return redact(value, ()).secrets > 0 or any(not run.isalpha() and not run.isdigit() for run in runs)

@@ -16,7 +16,6 @@ from parley_shared import limits
 
 
 def refresh(spec: Spec, progress: Callable[[int, int], None]) -> View:
-    size.check_shares(len(set(spec.shares)))
     with locked(spec.folder, lambda: progress(0, 0)):
         return _Refresh(spec).run(progress)
 

@@ -15,14 +15,6 @@ from parley_cli.view.survey import Survey
 from parley_shared import limits
 
 
-def check_shares(count: int) -> None:
-    if count > limits.SHARES:
-        raise TooLarge(
-            f"`share` has {count:,} paths, and the limit is {limits.SHARES:,}. Share the folders that hold them, "
-            "and leave out the rest with `hide`."
-        )
-
-
 def check(survey: Survey, shares: set[bytes], old: Records, private: Private) -> None:
     folders = survey.folders.values()
     if survey.files > limits.VIEW_FILES:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from parley_cli.redaction import kinds, redact, shapes
+from parley_cli.redaction import redact, shapes
 
 
 def lines_of(name):
@@ -144,8 +144,3 @@ def test_a_bare_token_goes_whole(kind, shape):
 def test_the_manual_names_every_service():
     manual = (Path(__file__).parents[3] / "docs/sandbox.md").read_text(encoding="utf-8")
     assert [kind for kind in shapes.TOKENS if kind.rsplit(" ", 1)[0] not in manual] == []
-
-
-def test_kinds_are_those_of_the_markers():
-    assert kinds(f"A_TOKEN=gsk_{'a1' * 26}\nhttps://ada:swordfish@example.com") == {"Groq key", "password"}
-    assert kinds("A_TOKEN=$OTHER") == set()

@@ -276,11 +276,6 @@ def test_shares_past_a_limit_are_refused_before_anything_is_copied(owner, monkey
     assert owner.shown(hide=("vim*/",)) == {"zsh/a", "zsh/b"}
 
 
-def test_too_many_shares_are_refused(owner):
-    with pytest.raises(view.TooLarge, match="limit is 200"):
-        owner.refresh(*(owner.home / str(number) for number in range(limits.SHARES + 1)))
-
-
 @pytest.mark.parametrize("pattern", ["", " ", "/", "!", "# a", "a\nb", "~/work", "./a", "../a", "[a", "a\\"])
 def test_a_pattern_that_could_hide_nothing_is_refused(pattern):
     with pytest.raises(ValueError, match=r"\w+ \w+"):
