@@ -9,12 +9,11 @@ from parley_cli import agents
 from parley_cli.agents import ollama, options
 from parley_cli.agents.agent import STATE, Place, Run
 from parley_cli.agents.logins import Unservable
-from parley_cli.agents.routes import PROVIDERS, Route
+from parley_cli.agents.routes import KEY_VARIABLES, PROVIDERS, Route
 from parley_cli.base.hosts import Host
 
 _SHORTEST_KEY: Final = 12  # a shorter one, such as a local server's `ollama`, is no secret
-_KEY_VARIABLES: Final = [name for provider in PROVIDERS for name in provider.keys]
-_KEY_ASSIGNMENT: Final = re.compile(rf"""\b({"|".join(_KEY_VARIABLES)})=["']?[\w.-]{{{_SHORTEST_KEY}}}""")
+_KEY_ASSIGNMENT: Final = re.compile(rf"""\b({"|".join(KEY_VARIABLES)})=["']?[\w.-]{{{_SHORTEST_KEY}}}""")
 _WITHHELD: Final = {name for provider in PROVIDERS for name in (*provider.keys, *provider.header_variables)}
 _PROVIDERS_HOSTS: Final = {name for provider in PROVIDERS for name in provider.hosts}
 
@@ -87,4 +86,4 @@ def _without_keys(env: Mapping[str, str], placeholder: str) -> dict[str, str]:
 
 
 def _keys(env: Mapping[str, str]) -> list[str]:
-    return [key for name in _KEY_VARIABLES if len(key := env.get(name, "").strip()) >= _SHORTEST_KEY]
+    return [key for name in KEY_VARIABLES if len(key := env.get(name, "").strip()) >= _SHORTEST_KEY]

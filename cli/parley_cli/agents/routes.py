@@ -100,6 +100,7 @@ GEMINI: Final = Provider(
     hosts=("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
 )
 PROVIDERS: Final = (ANTHROPIC, OPENAI, GEMINI)
+KEY_VARIABLES: Final = tuple(name for provider in PROVIDERS for name in provider.keys)
 
 
 def chatgpt(login: Renewable, account: str, *, by_own_name: bool) -> tuple[Route, Route]:

@@ -8,14 +8,6 @@ from parley_cli.base.errors import Failure
 from parley_shared.timing import Timing
 
 HANDLER_FLAG: Final = "PARLEY_HANDLER"
-AGENT_KEYS: Final = (
-    "ANTHROPIC_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "OPENAI_API_KEY",
-)
 
 
 def timing() -> Timing:

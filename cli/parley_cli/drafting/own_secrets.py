@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from parley_cli import agents
 from parley_cli.agents import logins
-from parley_cli.base.environment import AGENT_KEYS
+from parley_cli.agents.routes import KEY_VARIABLES
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
 from parley_cli.redaction import known_secrets
@@ -26,7 +26,7 @@ def collect(settings: Config) -> set[str]:
 
 def _everyday_logins(agent: agents.Agent) -> Iterator[str]:
     """An agent that is not confined uses the owner's own login, from a file or a variable."""
-    yield from (os.environ.get(name, "") for name in AGENT_KEYS)
+    yield from (os.environ.get(name, "") for name in KEY_VARIABLES)
     for file in agent.everyday_login_files():
         with suppress(OSError):
             yield file.read_text(errors="replace")

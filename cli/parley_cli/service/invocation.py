@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
+from parley_cli.agents.routes import KEY_VARIABLES
 from parley_cli.base import home
-from parley_cli.base.environment import AGENT_KEYS
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
 from parley_cli.sandbox.policy import CERTIFICATE_VARIABLES
@@ -43,7 +43,7 @@ def variables() -> dict[str, str]:
 
 def keys_left_behind(settings: Config) -> list[str]:
     """The names of agents' keys that this shell has, and the service's handler will lack."""
-    return [name for name in AGENT_KEYS if os.environ.get(name) and name not in settings.env]
+    return [name for name in KEY_VARIABLES if os.environ.get(name) and name not in settings.env]
 
 
 def _checked(name: str, value: str) -> str:

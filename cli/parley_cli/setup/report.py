@@ -5,7 +5,7 @@ from typing import Final
 from parley_cli import agents
 from parley_cli.agents.access import Access
 from parley_cli.agents.logins import Unservable
-from parley_cli.agents.routes import PROVIDERS
+from parley_cli.agents.routes import KEY_VARIABLES, PROVIDERS
 from parley_cli.base import home, terminal
 from parley_cli.base.hosts import HTTPS_PORT, Host
 from parley_cli.config import Config
@@ -101,7 +101,7 @@ def _login(settings: Config, access: Access) -> str:
     if obstacles.lacks_login(settings):
         return "none. Run `parley sandbox --key`, or `parley sandbox --login`"
     sources = [f"{name}, under [env]" for provider in PROVIDERS if (name := provider.key_variable(settings.env))]
-    keys = {settings.env[name].strip() for provider in PROVIDERS for name in provider.keys if name in settings.env}
+    keys = {settings.env[name].strip() for name in KEY_VARIABLES if name in settings.env}
     if (agent := agents.run_by(settings.command)) and any(route.key not in {"", *keys} for route in access.routes):
         sources.append(f"its own, in {home.abbreviated(agent.login_file.parent)}")
     return "\n".join([*sources, "The gateway holds that, and your agent gets a placeholder"]) if sources else ""

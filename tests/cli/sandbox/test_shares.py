@@ -126,6 +126,14 @@ async def test_a_broken_config_never_runs_unconfined_after_its_card(me):
     assert (await draft.draft(OFFER, must_confine=False)).text == "ran"
 
 
+@pytest.mark.parametrize("name", ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GOOGLE_GENERATIVE_AI_API_KEY"])
+async def test_with_no_sandbox_a_key_from_the_shell_is_redacted_whatever_its_shape(me, monkeypatch, name):
+    monkeypatch.setenv(name, TOKEN)
+    agent = me.program("tools/claude", f"#!/bin/sh\necho It is ${name}")
+    me.write(".parley/config.toml", f"command = '{agent}'\nsandbox = false")
+    assert (await draft.draft(OFFER, must_confine=False)).text == "It is [redacted: secret]"
+
+
 async def test_an_unexpected_error_fails_the_draft_at_once_and_is_logged_without_its_text(me, monkeypatch, caplog):
     def broken(_):
         raise RecursionError(OFFER.question)
