@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+import parley_relay.hosting.server  # noqa: F401  (`main` would import it again after each fork)
 from parley_relay.endpoints.presses import Presses
 from parley_relay.main import main
 from parley_relay.store.asks import AskStore

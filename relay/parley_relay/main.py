@@ -12,7 +12,7 @@ import uvloop
 from parley_relay import settings
 from parley_relay.base import logs
 from parley_relay.base.errors import StartupError
-from parley_relay.hosting import database, doctor, people, server, setup
+from parley_relay.hosting import database
 from parley_shared import __version__
 
 app = typer.Typer(
@@ -53,31 +53,37 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="The port to listen on.")] = 8000,
 ) -> None:
     """Run the relay. Put a reverse proxy or a tunnel in front of it for HTTPS."""
+    from parley_relay.hosting import server
+
     logs.configure()
     for warning in settings.warnings():
         logging.getLogger(__name__).warning(warning)
     uvloop.run(server.serve(settings.load(), host, port))
 
 
-@app.command("setup")
-def run_setup() -> None:
+@app.command()
+def setup() -> None:
     """Create the Discord app, step by step, and write .env. Safe to repeat.
 
     It always asks the same four things, so the answers can be piped in, one a line: the relay's address, the bot
     token, the client secret, and where friends install Parley from. An empty line keeps the current value.
     It exits with 0 only when the relay is running and every check passes.
     """
-    raise typer.Exit(setup.run())
+    from parley_relay.hosting.setup import run
+
+    raise typer.Exit(run())
 
 
-@app.command("doctor")
-def run_doctor(
+@app.command()
+def doctor(
     cards: Annotated[
         bool, typer.Option("--cards", help="Also DM the app's owner the hardest cards, check them, and blank them.")
     ] = False,
 ) -> None:
     """Check the settings, the Discord app and the running relay. Changes no setting."""
-    raise typer.Exit(doctor.run(cards=cards))
+    from parley_relay.hosting.doctor import run
+
+    raise typer.Exit(run(cards=cards))
 
 
 @app.command()
@@ -94,28 +100,36 @@ def migrate(source: Annotated[Path, typer.Argument(help="The SQLite file.")] = P
     uvloop.run(run(source))
 
 
-@app.command("people")
-def list_people(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+@app.command()
+def people(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
     """List the members, the guests and the banned."""
-    uvloop.run(people.show(as_json=as_json))
+    from parley_relay.hosting.people import show
+
+    uvloop.run(show(as_json=as_json))
 
 
 @app.command()
 def admit(who: Who) -> None:
     """Make someone a member. Give the id of someone who has not logged in yet."""
-    uvloop.run(people.admit(who))
+    from parley_relay.hosting.people import admit
+
+    uvloop.run(admit(who))
 
 
 @app.command()
 def ban(who: Who) -> None:
     """End someone's asks, logins and contacts, and refuse their logins. Only their id is kept."""
-    uvloop.run(people.ban(who))
+    from parley_relay.hosting.people import ban
+
+    uvloop.run(ban(who))
 
 
 @app.command()
 def unban(who: Who) -> None:
     """Let a banned id log in again. Their contacts do not come back."""
-    uvloop.run(people.unban(who))
+    from parley_relay.hosting.people import unban
+
+    uvloop.run(unban(who))
 
 
 @app.command()

@@ -12,9 +12,9 @@ from rig.process import PATIENCE
 from rig.relay import RelayProcess
 
 WITH_A_BUG = """
+from parley_relay.discord import interactions
 from parley_relay.main import main
 from parley_relay.people.accounts import Accounts
-from parley_relay.web import interactions
 
 def bug(*_, **__):
     raise ValueError("a private question")
