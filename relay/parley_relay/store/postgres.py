@@ -81,7 +81,7 @@ class Postgres(Database):
     async def identity(self) -> str:
         """A restore makes the tables anew, perhaps on a new server."""
         sql = "SELECT system_identifier || '.' || 'origin'::regclass::oid FROM pg_control_system()"
-        return str(await self.first(str, sql))
+        return str((await self.query(sql))[0][0])
 
     @asynccontextmanager
     async def schema_lock(self) -> AsyncIterator[None]:
