@@ -55,7 +55,7 @@ class Client:
         return dict(reply["result"])
 
     async def wait(self, route: str, wait_seconds: float, **query: str | bool) -> dict[str, Any]:
-        """Calls one of `WaitApi`'s long polls. Empty if nothing comes in time."""
+        """Calls one of `Delivery`'s long polls. Empty if nothing comes in time."""
         found = await self._request("GET", f"/api/{route}", params={"wait_seconds": wait_seconds, **query})
         if found and not {"question_id", "status"} <= found.keys():
             raise self._stranger()

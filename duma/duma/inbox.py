@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Final, TypeVar
 
-from msgspec.structs import replace
-
 from duma.drafts import Edit, apply_edit
 from duma.errors import Conflict, NotFound, Refused
 from duma.events import Asked, Changed, Drafted, Events, TranscriptionFailed
@@ -19,6 +17,7 @@ from duma.questions import (
     Answer,
     Draft,
     Question,
+    Response,
     Status,
     Summary,
     Withdrawal,
@@ -40,9 +39,8 @@ class Inbox:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.events = Events()
-        self.unanswered = store.count(Status.PENDING)
-        # Questions whose transcription has failed since launch, and that no page has shown since.
-        self._unseen_failures: dict[str, None] = {}
+        # By question, until a page shows it: work resumed at launch can fail before there is a window or a page.
+        self.unseen_failures: dict[str, TranscriptionFailed] = {}
         self._stored_at_launch = store.total()
         self._news = asyncio.Event()
         self._closing = False
@@ -50,7 +48,6 @@ class Inbox:
     def ask(self, agent_id: str, title: str, body: str, options: Sequence[str], high_priority: bool) -> str:
         check_question(agent_id, title, body, options)
         id = self.store.add_question(agent_id, title, body, options, high_priority)
-        self.unanswered += 1
         self.events.publish(Asked(self.summary(id)))
         return id
 
@@ -86,23 +83,13 @@ class Inbox:
         self.events.publish(Drafted(self.summary(id)))
         return draft
 
-    def respond(
-        self,
-        id: str,
-        selected: Sequence[str],
-        text: str | None,
-        voice_language: str | None,
-        ticked: list[int] | None = None,
-        also: Sequence[str] = (),
-    ) -> None:
-        """`also` names repeats that get the same answer. Any that is no longer pending is passed over."""
+    def respond(self, id: str, response: Response, voice_language: str | None = None) -> None:
         self.require_unanswered(id)
-        if not all(self.store.are_alike(id, other) for other in also):
+        if not all(self.store.are_alike(id, other) for other in response.also):
             raise Refused("Only a repeat of this question can be answered along with it.")
-        repeats = [other for other in dict.fromkeys(also) if self.summary(other).status is Status.PENDING]
-        answer = compose_answer(self.question(id).options, selected, text, voice_language, time.time())
-        self.store.add_answer(id, replace(answer, ticked=ticked), repeats)
-        self.unanswered -= 1 + len(repeats)
+        repeats = [other for other in dict.fromkeys(response.also) if self.summary(other).status is Status.PENDING]
+        answer = compose_answer(self.question(id).options, response, voice_language, time.time())
+        self.store.add_answer(id, answer, repeats)
         for each in [id, *repeats]:
             self.announce(each)
 
@@ -110,23 +97,14 @@ class Inbox:
         """Does nothing if an answer, or another withdrawal, came first."""
         if self.own_question(agent_id, id).status is Status.PENDING:
             self.store.withdraw(id, compose_withdrawal(reason, time.time()))
-            self.unanswered -= 1
             self.announce(id)
 
     def settle_transcript(self, id: str, transcript: str, error: str | None = None) -> None:
         for each in self.store.add_transcript(id, transcript, error):
             self.announce(each)
-
-    def report_failed_transcription(self, id: str) -> None:
-        self._unseen_failures[id] = None
-        self.events.publish(TranscriptionFailed(self.summary(id)))
-
-    def unseen_failures(self) -> list[TranscriptionFailed]:
-        """For a window or page that opens later: work resumed at launch can fail before either is there."""
-        return [TranscriptionFailed(self.summary(id)) for id in self._unseen_failures]
-
-    def mark_shown(self, id: str) -> None:
-        self._unseen_failures.pop(id, None)
+        if error:
+            self.unseen_failures[id] = TranscriptionFailed(self.summary(id))
+            self.events.publish(self.unseen_failures[id])
 
     def mark_retrieved(self, id: str) -> None:
         if self.store.mark_retrieved(id):

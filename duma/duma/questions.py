@@ -61,6 +61,18 @@ class Summary(Struct, frozen=True):
     has_draft: bool
     repeated: bool  # It is unanswered, and so is another just like it from the same agent.
 
+    def for_agents(self) -> dict[str, object]:
+        return {"question_id": self.id, "short_description": self.title, "status": self.status.for_agents}
+
+
+class Response(Struct, frozen=True):
+    """What a page or a program sends, before it is checked."""
+
+    selected_options: list[str] | None = None
+    text_response: str | None = None
+    ticked: list[int] | None = None  # Positions, which tell repeated labels apart when the answer is shown.
+    also: list[str] = []  # Repeats that get the same answer. Any that is no longer pending is passed over.
+
 
 class Answer(Struct, frozen=True):
     """What the person chose, typed or said in reply to a question."""
@@ -129,14 +141,13 @@ def check_agent_id(agent_id: str) -> None:
     _check_label("agent_id", agent_id, MAX_AGENT_ID)
 
 
-def compose_answer(
-    offered: Sequence[str], selected: Sequence[str], text: str | None, voice_language: str | None, now: float
-) -> Answer:
+def compose_answer(offered: Sequence[str], response: Response, voice_language: str | None, now: float) -> Answer:
+    selected, text = response.selected_options or [], response.text_response
     text = text if text and not text.isspace() else None
     check_text("The typed answer", text or "", MAX_TEXT)
     if not (selected or text or voice_language):
         raise Refused("The answer is empty. Tick an option, type something or record your voice.")
-    return Answer(_in_offered_order(offered, selected), text, now, voice_language)
+    return Answer(_in_offered_order(offered, selected), text, now, voice_language, ticked=response.ticked)
 
 
 def compose_withdrawal(reason: str, now: float) -> Withdrawal:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from duma.questions import compose_answer
+from duma.questions import Response, compose_answer
 from tests.duma.harness import MCP_HEADERS, PENDING, DumaThread, answered, tool_call
 from tests.duma.sound import KEY
 
@@ -34,7 +34,7 @@ def test_any_ticks_come_back_whole_and_in_the_order_offered(boxes, random):
     offered = [label for label, _ in boxes]
     selected = [label for label, ticked in boxes if ticked]
     random.shuffle(selected)
-    returned = compose_answer(offered, selected, "text", None, 0).selected_options
+    returned = compose_answer(offered, Response(selected, "text"), None, 0).selected_options
     assert sorted(returned) == sorted(selected)
     remaining = iter(offered)
     assert all(label in remaining for label in returned)

@@ -14,6 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from duma.inbox import Inbox
+from duma.questions import Response
 from duma.settings import Settings
 from duma.store import Store
 from duma.voice.recordings import Recordings
@@ -182,7 +183,7 @@ async def test_exactly_one_retry_then_the_fallback(tmp_path, service, fail, reas
         settings = Settings(tmp_path, api_key=KEY, base_url=service.url)
         recordings.save(id := inbox.ask("agent", "Title", "Body", [], False), TONE)
         async with Transcriber(inbox, recordings, settings, timeout=PATIENCE if fail else 0.05, pause=0).running():
-            inbox.respond(id, [], "typed", "hu")
+            inbox.respond(id, Response([], "typed"), "hu")
             for _ in range(2 if fail else 0):
                 fail(await asyncio.to_thread(service.next_upload))
             answer = await inbox.outcome_for("agent", id, PATIENCE)

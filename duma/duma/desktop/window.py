@@ -83,7 +83,7 @@ class Window:
         for question in inbox.asked_since_launch():
             if question.status is Status.PENDING:
                 self._react(Asked(question))
-        for failure in inbox.unseen_failures():
+        for failure in inbox.unseen_failures.values():
             self._react(failure)
 
     def _may_close(self) -> bool:
@@ -115,4 +115,4 @@ class Window:
         self._platform.notify(NAME, _NOT_TEXT.sub(" ", f"{news}: {question.title}").strip(), question.id)
 
     def _show_count(self) -> None:
-        self._platform.show_count(*tray_text(self._running.inbox.unanswered))
+        self._platform.show_count(*tray_text(self._running.inbox.store.count(Status.PENDING)))

@@ -1,19 +1,22 @@
-"""The REST API behind the page. It has no way to create a question."""
+"""The routes behind the page, `duma wait` and `duma hook`. None of them can create a question."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
-from starlette.requests import Request
-from starlette.routing import Route
+from msgspec.structs import asdict
+from starlette.routing import BaseRoute, WebSocketRoute
+from starlette.websockets import WebSocket
 
+from duma.delivery import Delivery, Wait
 from duma.drafts import Edit
 from duma.events import Focus
 from duma.inbox import Inbox
-from duma.questions import Status, Summary
-from duma.server.json_routes import json_route, read_body, read_query
+from duma.questions import Response, Status, Summary
+from duma.server.json_routes import json_route
 from duma.server.notification_warning import NotificationWarnings
+from duma.server.sockets import feed, record_while_connected
 from duma.voice.recorder import Recorder
 
 
@@ -22,72 +25,68 @@ class _Page(Struct):
     limit: Annotated[int, Meta(ge=1, le=500)] = 50
 
 
-class _Response(Struct):
-    selected_options: list[str] | None = None
-    text_response: str | None = None
-    ticked: list[int] | None = None  # Positions, which tell repeated labels apart when the answer is shown.
-    also: list[str] = []  # Repeats of the question that get the same answer.
+class _Choice(Struct):
+    language: str
 
 
 @dataclass(frozen=True)
 class Api:
     inbox: Inbox
+    delivery: Delivery
     recorder: Recorder
     warnings: NotificationWarnings
 
-    def routes(self) -> list[Route]:
+    def routes(self) -> list[BaseRoute]:
+        inbox, delivery, recorder = self.inbox, self.delivery, self.recorder
         return [
-            json_route("GET", "/healthz", self.health),
-            json_route("GET", "/api/questions", self.list_questions),
+            json_route("GET", "/healthz", lambda: {"status": "ok", "questions": inbox.store.total()}),
+            json_route("GET", "/api/questions", self.list_questions, _Page),
             json_route("GET", "/api/questions/{id}", self.show_question),
-            json_route("GET", "/api/questions/{id}/draft", self.show_draft),
-            json_route("PATCH", "/api/questions/{id}/draft", self.edit_draft),
-            json_route("POST", "/api/questions/{id}/response", self.respond),
-            json_route("POST", "/api/focus", self.focus),
-            json_route("DELETE", "/api/notification-warning", self.dismiss_warning),
+            json_route("POST", "/api/questions/{id}/response", self.respond, Response),
+            json_route("GET", "/api/questions/{id}/draft", lambda id: inbox.open_to_drafts(id).draft),
+            json_route("PATCH", "/api/questions/{id}/draft", inbox.edit_draft, Edit),
+            json_route("POST", "/api/focus", lambda: inbox.events.publish(Focus())),
+            json_route("DELETE", "/api/notification-warning", self.warnings.dismiss),
+            WebSocketRoute("/api/events", self.feed),
+            # Pages learn from the event feed what these have done.
+            WebSocketRoute("/api/questions/{id}/recording", partial(record_while_connected, recorder)),
+            json_route("POST", "/api/questions/{id}/recording/stop", recorder.stop),
+            json_route("POST", "/api/questions/{id}/recording/preview", recorder.preview),
+            json_route("DELETE", "/api/questions/{id}/recording", recorder.discard),
+            json_route("PUT", "/api/language", lambda choice: recorder.choose_language(choice.language), _Choice),
+            # For `duma wait` and `duma hook`.
+            json_route("GET", "/api/uncollected", delivery.next_answer, Wait),
+            json_route("GET", "/api/outcome", delivery.named_outcome, Wait),
+            json_route("GET", "/api/unclaimed-status", delivery.status_once_unclaimed, Wait),
+            json_route("POST", "/api/questions/{id}/retrieved", inbox.mark_retrieved),
         ]
 
-    async def health(self, request: Request) -> object:
-        return {"status": "ok", "questions": self.inbox.store.total()}
-
-    async def list_questions(self, request: Request) -> object:
-        page, store = read_query(request, _Page), self.inbox.store
+    def list_questions(self, page: _Page) -> object:
+        store = self.inbox.store
         return {
             "questions": [self._row(question) for question in store.page(page.offset, page.limit)],
             "total": store.total(),
-            "unanswered": self.inbox.unanswered,
+            "unanswered": store.count(Status.PENDING),
             "transcribing": store.count(Status.TRANSCRIBING),
             "newest_unanswered": store.newest(Status.PENDING),
         }
 
-    async def show_question(self, request: Request) -> object:
-        question = self.inbox.question(request.path_params["id"])
-        self.inbox.mark_shown(question.id)
-        repeats = question.repeats
-        return msgspec.structs.asdict(question) | {
-            "repeat_has_draft": any(self.inbox.summary(id).has_draft or self.recorder.seconds(id) for id in repeats),
-            "position": self.inbox.store.position(question.id),
-            "recording_seconds": self.recorder.seconds(question.id),
+    def show_question(self, id: str) -> object:
+        question, seconds = self.inbox.question(id), self.recorder.seconds
+        self.inbox.unseen_failures.pop(id, None)
+        return asdict(question) | {
+            "repeat_has_draft": any(self.inbox.summary(each).has_draft or seconds(each) for each in question.repeats),
+            "position": self.inbox.store.position(id),
+            "recording_seconds": seconds(id),
         }
 
-    async def show_draft(self, request: Request) -> object:
-        return self.inbox.open_to_drafts(request.path_params["id"]).draft
+    async def respond(self, id: str, response: Response) -> None:
+        self.inbox.respond(id, response, voice_language=await self.recorder.hand_over(id))
 
-    async def edit_draft(self, request: Request) -> object:
-        return self.inbox.edit_draft(request.path_params["id"], await read_body(request, Edit))
-
-    async def respond(self, request: Request) -> None:
-        id, response = request.path_params["id"], await read_body(request, _Response)
-        voice_language = await self.recorder.hand_over(id)
-        selected = response.selected_options or []
-        self.inbox.respond(id, selected, response.text_response, voice_language, response.ticked, response.also)
-
-    async def focus(self, request: Request) -> None:
-        self.inbox.events.publish(Focus())
-
-    async def dismiss_warning(self, request: Request) -> None:
-        self.warnings.dismiss()
+    async def feed(self, socket: WebSocket) -> None:
+        greetings = [self.recorder.state(), self.warnings.current, *self.inbox.unseen_failures.values()]
+        await feed(socket, self.inbox.events, greetings)
 
     def _row(self, question: Summary) -> dict[str, object]:
         has_recording = question.status is Status.PENDING and self.recorder.seconds(question.id) is not None
-        return msgspec.structs.asdict(question) | {"has_recording": has_recording}
+        return asdict(question) | {"has_recording": has_recording}

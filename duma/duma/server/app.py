@@ -7,23 +7,19 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.responses import FileResponse
-from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.websockets import WebSocket
 
 from duma import STATIC
 from duma.delivery import Delivery
 from duma.inbox import Inbox
 from duma.questions import MAX_REQUEST_BYTES
 from duma.server.api import Api
-from duma.server.feed import feed
 from duma.server.guard import LocalOnly
 from duma.server.long_lists import LongLists
 from duma.server.mcp_requests import McpRequests
 from duma.server.notification_warning import NotificationWarnings
 from duma.server.tools import InboxTools
-from duma.server.voice_api import VoiceApi
-from duma.server.wait_api import WaitApi
 from duma.settings import Settings
 from duma.voice.recorder import Recorder
 from duma.voice.recordings import Recordings
@@ -44,20 +40,15 @@ def build_app(inbox: Inbox, recordings: Recordings, warnings: NotificationWarnin
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
 
-    async def events(socket: WebSocket) -> None:
-        await feed(socket, inbox.events, greetings=[recorder.state(), warnings.current, *inbox.unseen_failures()])
-
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with tools.session_manager.run(), transcriber.running(), recorder.running():
-            yield
+        async with tools.session_manager.run(), transcriber.running():
+            with inbox.events.listening(recorder.notice):
+                yield
 
     routes = [
         Route("/mcp", McpRequests(LongLists(mcp))),
-        *Api(inbox, recorder, warnings).routes(),
-        *VoiceApi(recorder).routes(),
-        *WaitApi(inbox, delivery).routes(),
-        WebSocketRoute("/api/events", events),
+        *Api(inbox, delivery, recorder, warnings).routes(),
         Route("/", lambda _: FileResponse(STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]

@@ -1,17 +1,39 @@
-"""Whether an agent that began a wait is still there to get the answer.
+"""Whether someone who began a wait is still there."""
 
-The SDK cancels a 2026-07-28 call whose connection drops. An older client's call runs on, whether
-it hangs up or sends a cancellation, and would mark as retrieved an answer that nobody saw.
-"""
-
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from starlette.requests import Request
+from starlette.websockets import WebSocket
+
+
+@contextmanager
+def cancelled_on_hang_up(connection: Request | WebSocket) -> Iterator[None]:
+    """Cancels the current task if the client leaves during the block."""
+    handler = asyncio.current_task()
+    assert handler
+
+    async def watch() -> None:
+        while (await connection.receive())["type"] not in ("http.disconnect", "websocket.disconnect"):
+            pass
+        handler.cancel()
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        watcher.cancel()
 
 
 class Callers:
-    """MCP middleware that knows which calls are under way and have not been cancelled."""
+    """MCP middleware that knows which calls are under way and have not been cancelled.
+
+    The SDK cancels a 2026-07-28 call whose connection drops. An older client's call runs on, whether
+    it hangs up or sends a cancellation, and would mark as retrieved an answer that nobody saw.
+    """
 
     def __init__(self) -> None:
         self._call_ids: dict[Request | None, object] = {}

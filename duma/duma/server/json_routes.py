@@ -1,8 +1,10 @@
-"""What the REST routes share: reading a request, and answering with JSON or an error."""
+"""Makes a REST route of a plain function: reads the request, and answers with JSON or an error."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Final, TypeVar
+from collections.abc import Callable
+from contextlib import nullcontext
+from inspect import isawaitable
+from typing import Final
 
 import msgspec
 from starlette.requests import ClientDisconnect, Request
@@ -11,36 +13,35 @@ from starlette.routing import Route
 
 from duma.errors import Conflict, DumaError, NotFound, Refused
 from duma.questions import MAX_REQUEST_BYTES
-
-T = TypeVar("T")
+from duma.server.callers import cancelled_on_hang_up
 
 _STATUS_CODES: Final[dict[type[DumaError], int]] = {Refused: 422, NotFound: 404, Conflict: 409}
 
 
-def json_route(method: str, path: str, handler: Callable[[Request], Awaitable[object]]) -> Route:
-    """A handler that returns None answers 204."""
+def json_route(method: str, path: str, handler: Callable[..., object], takes: type | None = None) -> Route:
+    """`handler` gets the path's parameters, and then the query or body as a `takes`. If it gives None, that is 204."""
+
+    async def call(request: Request) -> object:
+        given = [await _read(request, takes)] if takes else []
+        result = handler(*request.path_params.values(), *given)
+        if not isawaitable(result):
+            return result
+        # A wait ends with its caller, but a change is seen through.
+        with cancelled_on_hang_up(request) if method == "GET" else nullcontext():
+            return await result
 
     async def endpoint(request: Request) -> Response:
         try:
-            value, status = await handler(request), 200
+            value, status = await call(request), 200
         except DumaError as error:
             value, status = {"error": str(error)}, _STATUS_CODES.get(type(error), 503)
-        except asyncio.CancelledError:  # How uvicorn ends a request that is holding up a quit.
+        except (asyncio.CancelledError, ClientDisconnect):  # The caller has left, or it was holding up a quit.
             value, status = {"error": "Duma is quitting. Start it, then try again."}, 503
-        except ClientDisconnect:
-            return Response(status_code=400)
         if value is None:
             return Response(status_code=204)
         return Response(msgspec.json.encode(value), status, media_type="application/json")
 
     return Route(path, endpoint, methods=[method])
-
-
-def read_query(request: Request, shape: type[T]) -> T:
-    try:
-        return msgspec.convert(dict(request.query_params), shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise Refused(f"The query is not valid: {error}.") from None
 
 
 async def read_bytes(request: Request) -> bytes | None:
@@ -52,10 +53,12 @@ async def read_bytes(request: Request) -> bytes | None:
     return bytes(body) if len(body) <= MAX_REQUEST_BYTES else None
 
 
-async def read_body(request: Request, shape: type[T]) -> T:
+async def _read(request: Request, shape: type) -> object:
     if (body := await read_bytes(request)) is None:
         raise Refused(f"The request is over the limit of {MAX_REQUEST_BYTES:,} bytes. Shorten the text.")
     try:
+        if request.method in ("GET", "HEAD"):
+            return msgspec.convert(dict(request.query_params), shape, strict=False)
         return msgspec.json.decode(body, type=shape)
     except (ValueError, RecursionError) as error:
-        raise Refused(f"The request body is not valid: {error}.") from None
+        raise Refused(f"The request is not valid: {error}.") from None

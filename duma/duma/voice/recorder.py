@@ -2,9 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from typing import Final
+from contextlib import asynccontextmanager
+from typing import Final, NamedTuple
 
 from duma.errors import Conflict, DumaError, Refused
 from duma.events import Changed, Event, Hidden, Mishap, Recording, Voice
@@ -20,13 +19,12 @@ _LANGUAGE: Final = "voice_language"
 _INTERRUPTED: Final = "Recording stopped when the recorder left the screen. It goes with your answer unless discarded."
 
 
-@dataclass
-class _Session:
+class _Session(NamedTuple):
+    """The microphone's use, from the press of Record until what it heard is on disk."""
+
     question_id: str
     take: Take
-    watcher: asyncio.Task[None]
-    interrupted: bool = False
-    kept: bool = False
+    closing: asyncio.Task[DumaError | None]  # Gives the reason if the recording had to be dropped.
 
 
 class Recorder:
@@ -42,25 +40,9 @@ class Recorder:
         self._language = last_used if last_used in self._languages else settings.language
         self._session: _Session | None = None
         self._mishap: Mishap | None = None
-        self._unseen = False  # The window has been hidden since the last start began.
-        # Opening and closing the device take time, and a send must not slip in between.
-        self._turn = asyncio.Lock()
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Quitting in mid-sentence keeps what was said."""
-        try:
-            with self._inbox.events.listening(self._notice):
-                yield
-        finally:
-            async with self._turn:  # Lets a start that was cut short end its child process.
-                session = self._session
-            if session:
-                session.take.end()
-                await session.watcher
 
     def state(self) -> Voice:
-        now, engine = self._session, choose_engine(self._settings)
+        now, engine = self._live, choose_engine(self._settings)
         return Voice(
             language=self._language,
             languages=self._languages,
@@ -84,53 +66,35 @@ class Recorder:
             self.preview(self._session.question_id)
         self._publish()
 
-    async def start(self, question_id: str) -> Take:
-        async with self._turn:
-            self._inbox.require_unanswered(question_id)
-            if self._session:
-                raise Conflict("The microphone is already recording. Stop that recording first.")
-            self._unseen = False
-            take = await Take.start(on_sound=self._publish)
-            if self._unseen or self._inbox.summary(question_id).status is not Status.PENDING:
-                await take.stop()
-                raise Conflict("The recorder left the screen before the microphone had opened. Record again.")
-            self._session = _Session(question_id, take, asyncio.create_task(self._watch(question_id, take)))
+    @asynccontextmanager
+    async def recording(self, id: str) -> AsyncIterator[Take]:
+        """Enters once sound is coming in. Leaving, even to quit, closes the microphone and keeps what it heard."""
+        self._inbox.require_unanswered(id)
+        if self._session:
+            raise Conflict("The microphone is already recording. Stop that recording first.")
+        take = Take(on_sound=self._publish)
+        session = self._session = _Session(id, take, asyncio.create_task(self._close_when_ended(id, take)))
+        try:
+            await take.opened()
             self._mishap = None
-            self._local.forget(question_id)
-            self.preview(question_id)
+            self._local.forget(id)
+            self.preview(id)
             self._publish()
-            return take
+            yield take
+        finally:
+            take.end(interrupted=True)
+            await asyncio.shield(session.closing)
 
     async def stop(self, question_id: str) -> None:
         """Ends this question's recording, if one is running, and keeps it unless it is silent."""
-        begun = self._session
-        async with self._turn:
-            session = self._session
-            if session is None or session.question_id != question_id:
-                return
-            try:
-                await session.take.stop()
-                # If the microphone opened only after this call, nobody has spoken into it on purpose.
-                if session is begun:
-                    await self._keep(session)
-            except DumaError as error:
-                self._mishap = Mishap(question_id, str(error))
-                raise
-            finally:
-                if not session.kept:
-                    self._local.forget(question_id)  # Or its words would pass for an earlier recording's.
-                self._session = None
-                self._publish()
-
-    def interrupt(self, take: Take) -> None:
-        """Closes the microphone, as its recorder has left the screen. What it had heard is kept."""
-        if self._session and self._session.take is take and not take.ended.done():
-            self._session.interrupted = True
-            take.end()
+        if self._session and self._session.question_id == question_id:
+            self._session.take.end()
+            if error := await asyncio.shield(self._session.closing):
+                raise error
 
     def preview(self, question_id: str) -> None:
         """Has the local model, if that is the engine, transcribe an unsent recording, or the one under way."""
-        take = self._session.take if self._session and self._session.question_id == question_id else None
+        take = self._live.take if self._live and self._live.question_id == question_id else None
         unsent = self._inbox.summary(question_id).status is Status.PENDING and (take or self.seconds(question_id))
         if unsent and choose_engine(self._settings).kind == "local":
             self._local.begin(question_id, self._language, take).add_done_callback(lambda _: self._publish())
@@ -151,39 +115,46 @@ class Recorder:
         self._inbox.announce(question_id)
         self._publish()
 
-    async def _keep(self, session: _Session) -> None:
-        id = session.question_id
-        if self._inbox.store.answer(id):
-            return  # It was answered along with a repeat, and nothing changes after sending.
-        if session.take.silent:
+    @property
+    def _live(self) -> _Session | None:
+        """The session, once its microphone has opened."""
+        return self._session if self._session and self._session.take.seconds else None
+
+    async def _close_when_ended(self, id: str, take: Take) -> DumaError | None:
+        try:
+            await take.ended
+            if take.seconds:
+                await self._keep(id, take)
+            return None
+        except DumaError as error:
+            self._mishap = Mishap(id, str(error))
+            self._local.forget(id)  # Or its words would pass for an earlier recording's.
+            return error
+        finally:
+            self._session = None
+            self._publish()
+
+    async def _keep(self, id: str, take: Take) -> None:
+        self._inbox.open_to_drafts(id)  # It may have been answered along with a repeat.
+        if take.silent:
             raise Refused(
                 "The microphone gave only silence, so that recording was dropped."
                 " Check that it is not muted and that Duma is allowed to use it."
             )
-        await asyncio.to_thread(self._recordings.save, id, session.take.samples)
-        session.kept = True
-        if session.interrupted:
+        await asyncio.to_thread(self._recordings.save, id, take.samples)
+        if take.interrupted:
             self._mishap = Mishap(id, _INTERRUPTED)
         self.preview(id)
         self._inbox.announce(id)
 
-    async def _watch(self, question_id: str, take: Take) -> None:
-        """Keeps a take that ends without `stop`: at the cap, as its device goes, or by `interrupt`."""
-        await take.ended
-        if self._session and self._session.take is take:
-            with suppress(DumaError):  # Pages hear of it as a mishap.
-                await self.stop(question_id)
-
-    def _notice(self, event: Event) -> None:
+    def notice(self, event: Event) -> None:
         session = self._session
         match event:
-            case Hidden():
-                self._unseen = True
-                if session:
-                    self.interrupt(session.take)
+            case Hidden() if session:
+                session.take.end(interrupted=True)
             case Changed(question) if question.status is not Status.PENDING:
                 if session and session.question_id == question.id:
-                    self.interrupt(session.take)
+                    session.take.end(interrupted=True)
                 if question.status is not Status.TRANSCRIBING:
                     self._local.forget(question.id)
 

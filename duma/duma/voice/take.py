@@ -2,10 +2,10 @@
 
 import asyncio
 from array import array
-from asyncio.subprocess import DEVNULL, PIPE, Process
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from typing import Final, Self
+from typing import Final
 
 from duma.errors import Unavailable
 from duma.executable import own_command
@@ -19,43 +19,28 @@ _METER_BYTES: Final = SAMPLE_RATE // 10 * SAMPLE_BYTES
 _FOLLOW_SECONDS: Final = 0.2
 # About -66 dB: above a muted input's dither, and far below a whisper.
 _SILENCE: Final = 16
+_TOO_SOON: Final = "The recorder left the screen before the microphone had opened. Record again."
 
 
 class Take:
     """Collects what a capture process hears. `ended` is done once that process has gone."""
 
-    def __init__(self, process: Process, on_sound: Callable[[], None]) -> None:
-        self._process = process
+    def __init__(self, on_sound: Callable[[], None]) -> None:
+        self.interrupted = False
         self._on_sound = on_sound
         self._heard = bytearray()
         self._begun = asyncio.Event()
-        self._killed = False
+        self._failure = "No microphone could be opened. Connect one, or type your answer."
+        self._stop: asyncio.Future[None] = asyncio.Future()
         self.ended = asyncio.create_task(self._listen())
+        self.ended.add_done_callback(lambda _: self._begun.set())
 
-    @classmethod
-    async def start(cls, on_sound: Callable[[], None], timeout: float = 20) -> Self:
+    async def opened(self, timeout: float = 20) -> None:
         """Returns once sound is coming in."""
-        try:
-            # In a session of its own, so that Ctrl+C leaves it for the server to stop.
-            process = await asyncio.create_subprocess_exec(
-                *own_command(), FLAG, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, start_new_session=True
-            )
-        except OSError as error:
-            raise Unavailable(f"The recorder did not start: {error.strerror}. Restart Duma.") from None
-        take = cls(process, on_sound)
-        try:
-            await asyncio.wait_for(take._begun.wait(), timeout)
-        except TimeoutError:
-            pass
-        except asyncio.CancelledError:
-            await take.stop()  # A child that is stuck on its device would outlive Duma.
-            raise
-        if take._heard:
-            return take
-        await take.stop()
-        if process.returncode == NO_PORTAUDIO:
-            raise Unavailable("Recording needs PortAudio (libportaudio2). Install it, or type your answer.")
-        raise Unavailable("No microphone could be opened. Connect one, or type your answer.")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._begun.wait(), timeout)
+        if not self.seconds:
+            raise Unavailable(_TOO_SOON if self._stop.done() else self._failure)
 
     @property
     def samples(self) -> bytes:
@@ -81,16 +66,11 @@ class Take:
             start, given = given, self._length
             yield bytes(self._heard[start:given])
 
-    def end(self) -> None:
-        """As `stop`, without waiting."""
-        if not self._killed:  # A second kill can reap the process behind asyncio's back, which it warns of.
-            self._killed = True
-            with suppress(ProcessLookupError):
-                self._process.kill()
-
-    async def stop(self) -> None:
-        self.end()
-        await self.ended
+    def end(self, *, interrupted: bool = False) -> None:
+        """Only the first call counts. `interrupted` means that the recorder has left the screen."""
+        if not self._stop.done() and not self.ended.done():
+            self.interrupted = interrupted
+            self._stop.set_result(None)
 
     @property
     def _length(self) -> int:
@@ -98,15 +78,24 @@ class Take:
         return min(_MAX_BYTES, len(self._heard) - len(self._heard) % SAMPLE_BYTES)
 
     async def _listen(self) -> None:
-        assert self._process.stdout
-        while sound := await self._process.stdout.read(_MAX_BYTES):
+        try:
+            # In a session of its own, so that Ctrl+C leaves it for the server to stop.
+            process = await asyncio.create_subprocess_exec(
+                *own_command(), FLAG, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, start_new_session=True
+            )
+        except OSError as error:
+            self._failure = f"The recorder did not start: {error.strerror}. Restart Duma."
+            return
+        self._stop.add_done_callback(lambda _: process.kill() if process.returncode is None else None)
+        assert process.stdout
+        while sound := await process.stdout.read(_MAX_BYTES):
             self._heard += sound
             self._begun.set()
             self._on_sound()
             if len(self._heard) >= _MAX_BYTES:
                 self.end()
-        await self._process.wait()
-        self._begun.set()
+        if await process.wait() == NO_PORTAUDIO:
+            self._failure = "Recording needs PortAudio (libportaudio2). Install it, or type your answer."
 
 
 def _peak(samples: bytes | bytearray) -> int:

@@ -89,8 +89,6 @@ class Transcriber:
                 return  # It has no recording of its own, and is settled along with the original.
             transcript, failure = await self._outcome(id, answer.voice_language)
             self._inbox.settle_transcript(id, transcript, failure)
-            if failure:
-                self._inbox.report_failed_transcription(id)
         except Unavailable as error:
             log.warning("A transcript is put off until the next launch. %s", error)
 
