@@ -10,9 +10,9 @@ from typing import Final
 from duma.errors import Conflict, Unavailable
 from duma.settings import address
 
+DATABASE: Final = "duma.db"
 DISK_FULL: Final = "the disk is full. Free some space, then try again. Nothing that was saved is lost."
 _FULL_BELOW_BYTES: Final = 64 * 1024
-_LOCK: Final = "duma.lock"
 
 
 def is_full(folder: Path) -> bool:
@@ -22,12 +22,6 @@ def is_full(folder: Path) -> bool:
         return False
     out_of_files = disk.f_files > 0 and disk.f_favail == 0
     return out_of_files or disk.f_bavail * disk.f_frsize < _FULL_BELOW_BYTES
-
-
-def last_port(home: Path) -> int | None:
-    """The port of the Duma that runs on this folder, or last did."""
-    port = (home / _LOCK).read_bytes()
-    return int(port) if port.isdigit() else None
 
 
 class AlreadyRunning(Conflict):
@@ -43,7 +37,7 @@ class Home:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.database = path / "duma.db"
+        self.database = path / DATABASE
         self.audio = path / "audio"
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -51,14 +45,15 @@ class Home:
             if not path.stat().st_mode & stat.S_ISVTX:
                 path.chmod(0o700)
             self.audio.mkdir(mode=0o700, exist_ok=True)
-            self._lock = os.open(path / _LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+            self._lock = os.open(path / "duma.lock", os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             os.ftruncate(self._lock, 0)
             # Closing any handle on a database drops this process's SQLite locks, so this comes first.
             os.close(os.open(self.database, os.O_RDWR | os.O_CREAT, 0o600))
         except BlockingIOError:
+            port = os.read(self._lock, 16)
             self.close()
-            raise AlreadyRunning(last_port(path)) from None
+            raise AlreadyRunning(int(port) if port.isdigit() else None) from None
         except OSError as error:
             raise self._unusable(error) from None
 

@@ -5,7 +5,7 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final
 
@@ -241,6 +241,14 @@ class Store:
                 yield self._db
         except sqlite3.Error as error:
             raise Unavailable(f"Cannot use {self._path}: {_cause_and_remedy(error, self._path)}") from None
+
+
+def mark_retrieved_in(path: Path, id: str) -> bool:
+    """For another process, while Duma is down. False if the file is out of reach, or has no such answer."""
+    sql = "UPDATE questions SET status = 'retrieved' WHERE id = ? AND status IN ('answered', 'retrieved')"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as db, db:
+        return db.execute(sql, (id,)).rowcount > 0
+    return False
 
 
 def _cause_and_remedy(error: sqlite3.Error, path: Path) -> str:

@@ -8,9 +8,10 @@ from typing import Any, Final
 
 from duma.client import Client, NoReply
 from duma.errors import DumaError, Unavailable
+from duma.home import DATABASE
 from duma.questions import MAX_AGENT_ID, MAX_WAIT_SECONDS, Status, check_agent_id, check_text
-from duma.receipts import leave_receipt
 from duma.settings import find_home
+from duma.store import mark_retrieved_in
 from duma.terminal import as_json_line
 
 log = logging.getLogger(__name__)
@@ -37,29 +38,25 @@ async def print_next_answer(port: int, agent_id: str, mark_retrieved: bool, ques
     print(as_json_line(outcome), flush=True)
     if mark_retrieved and outcome["status"] == Status.ANSWERED:
         try:
-            await _mark_delivered(client, port, outcome["question_id"])
+            await _mark_delivered(client, outcome["question_id"])
         except DumaError as error:
             log.warning("This answer still shows as uncollected. %s", error)
 
 
-async def _mark_delivered(client: Client, port: int, question_id: str) -> None:
-    """Prefers a receipt to waiting for Duma, as the agent wakes only when this job ends."""
+async def _mark_delivered(client: Client, question_id: str) -> None:
+    """If Duma has just stopped, this goes to its database, as the agent wakes only when this job ends."""
 
     async def mark() -> bool:
         try:
             await client.mark_retrieved(question_id)
         except NoReply:
-            return False
+            return mark_retrieved_in(find_home() / DATABASE, question_id)
         return True
 
-    if await mark():
-        return
-    if leave_receipt(find_home(), port, question_id):
-        await mark()  # Duma may have started again before the receipt was there.
-        return
-    log.info("Duma has gone away. Waiting for it to come back, to mark this answer as collected.")
-    while not await mark():
-        await asyncio.sleep(_RECONNECT_SECONDS)
+    if not await mark():
+        log.info("Duma has gone away. Waiting for it to come back, to mark this answer as collected.")
+        while not await mark():
+            await asyncio.sleep(_RECONNECT_SECONDS)
 
 
 async def wait_through_restarts(look: Look, on_gone: Callable[[], None] = lambda: None) -> dict[str, Any]:

@@ -95,7 +95,7 @@ def test_answers_printed_as_duma_stops_are_not_given_again(duma, tmp_path, sees_
         duma.start()
         assert [job.wait() for job in jobs] == [0, 0]
     assert [duma.question(id)["status"] for id in ids] == ["retrieved"] * 2
-    assert claim(duma) is None and not list(duma.home.glob("*.delivered"))
+    assert claim(duma) is None
 
 
 def test_a_killed_waiter_holds_nothing_back(duma, monkeypatch):

@@ -17,7 +17,6 @@ from duma.errors import Unavailable
 from duma.events import Event
 from duma.home import Home
 from duma.inbox import Inbox
-from duma.receipts import take_receipts
 from duma.server.app import build_app
 from duma.server.notification_warning import NotificationWarnings
 from duma.settings import HOST, Settings, address
@@ -51,7 +50,6 @@ def serving(settings: Settings, data_folder: Path) -> Iterator[Running]:
         port = listener.getsockname()[1]
         home.announce(port)
         with closing(Store(home.database)) as store:
-            take_receipts(data_folder, store.mark_retrieved)
             inbox = Inbox(store)
             warnings = NotificationWarnings(inbox)
             app = build_app(inbox, Recordings(home.audio), warnings, replace(settings, port=port))
