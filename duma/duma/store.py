@@ -16,7 +16,6 @@ from duma.home import DISK_FULL, is_full
 from duma.migrations import migrate
 from duma.questions import Answer, Cursor, Draft, Question, Status, Summary, Withdrawal, fingerprint_of, preview_of
 
-_BATCH: Final = 50
 _MAX_REPEATS: Final = 100
 _ALIKE: Final = (
     "SELECT other.id FROM questions AS it JOIN questions AS other USING (fingerprint)"
@@ -29,13 +28,11 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        try:
+        with self._explaining_failure():
             self._db = sqlite3.connect(path, check_same_thread=False)
             self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
             migrate(self._db)
             self._db.execute("PRAGMA foreign_keys = ON")
-        except sqlite3.Error as error:
-            raise Unavailable(f"Cannot open {path}: {_cause_and_remedy(error, path)}") from None
 
     def close(self) -> None:
         self._db.close()
@@ -64,7 +61,7 @@ class Store:
         status = Status.TRANSCRIBING if answer.voice_language else Status.ANSWERED
         options = json.dumps(answer.selected_options)
         ticked = None if answer.ticked is None else json.dumps(answer.ticked)
-        with self._transaction() as db:
+        with self._explaining_failure(), self._db as db:
             for each, copy_of in ({id: None} | dict.fromkeys(repeats, id)).items():
                 db.execute(
                     "INSERT INTO answers"
@@ -78,7 +75,7 @@ class Store:
     def add_transcript(self, id: str, transcript: str, error: str | None) -> list[str]:
         """The questions that this completes: this one, and the repeats that were answered with it."""
         ids = [id, *self._values("SELECT question_id FROM answers WHERE copy_of = ?", id)]
-        with self._transaction() as db:
+        with self._explaining_failure(), self._db as db:
             for each in ids:
                 db.execute(
                     "UPDATE answers SET voice_transcript = ?, transcription_error = ? WHERE question_id = ?",
@@ -94,7 +91,7 @@ class Store:
 
     def mark_retrieved(self, id: str) -> bool:
         """Whether that changed anything."""
-        with self._transaction() as db:
+        with self._explaining_failure(), self._db as db:
             sql = "UPDATE questions SET status = 'retrieved' WHERE id = ? AND status = 'answered'"
             return db.execute(sql, (id,)).rowcount > 0
 
@@ -185,22 +182,22 @@ class Store:
         sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT ?"
         return self._values(sql, agent_id, status, limit)
 
-    def asked_by(
-        self, agent_id: str, statuses: Sequence[Status], limit: int | None = None
-    ) -> Iterator[list[tuple[str, str, str]]]:
-        """Ids, titles and statuses, in short batches: the newest batch first, and oldest first within each.
+    def listing(self, agent_id: str, statuses: Sequence[Status], limit: int) -> bytes:
+        """The agent's newest questions, oldest first, as the JSON that it gets. A `limit` of 0 gives them all.
 
-        Each batch is a query of its own, so the store is free between them.
+        This alone may run on any thread. It has its own connection, and SQLite works without the interpreter's lock.
         """
-        # With one SELECT for each status, SQLite merges runs of the index and sorts nothing.
-        one_status = "SELECT id, title, status, number FROM questions WHERE agent_id = ? AND status = ? AND number < ?"
-        sql = f"{' UNION ALL '.join([one_status] * len(statuses))} ORDER BY number DESC LIMIT ?"
-        before, left = self.total() + 1, limit or self.total()
-        while rows := self._run(
-            sql, *(value for status in statuses for value in (agent_id, status, before)), min(left, _BATCH)
-        ):
-            yield [row[:3] for row in reversed(rows)]
-            before, left = rows[-1][3], left - len(rows)
+        sql = """
+            SELECT CAST(json_group_array(json_object(
+                'question_id', id, 'short_description', title, 'status', replace(status, 'transcribing', 'pending')
+            )) AS BLOB)
+            FROM (SELECT id, title, status FROM questions WHERE number IN (
+                SELECT number FROM questions WHERE agent_id = ? AND status IN (SELECT value FROM json_each(?))
+                ORDER BY number DESC LIMIT ?
+            ) ORDER BY number)
+        """
+        with self._explaining_failure(), closing(sqlite3.connect(self._path)) as db:
+            return bytes(db.execute(sql, (agent_id, json.dumps(statuses), min(limit, 2**62) or -1)).fetchone()[0])
 
     def asked_after(self, total: int) -> list[Summary]:
         """The questions that have come since there were this many."""
@@ -231,14 +228,13 @@ class Store:
         return int(self._value(sql, *parameters) or 0)
 
     def _run(self, sql: str, *parameters: object) -> list[Any]:
-        with self._transaction() as db:
+        with self._explaining_failure(), self._db as db:
             return db.execute(sql, parameters).fetchall()
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _explaining_failure(self) -> Iterator[None]:
         try:
-            with self._db:
-                yield self._db
+            yield
         except sqlite3.Error as error:
             raise Unavailable(f"Cannot use {self._path}: {_cause_and_remedy(error, self._path)}") from None
 

@@ -1,5 +1,6 @@
 """The MCP tools. Their docstrings are what agents read."""
 
+import asyncio
 import inspect
 import json
 import shlex
@@ -20,7 +21,7 @@ from duma.executable import own_command
 from duma.inbox import Inbox
 from duma.questions import MAX_OPTIONS, MAX_WAIT_SECONDS, Answer, Status, check_agent_id
 from duma.server.callers import Callers
-from duma.server.long_lists import gather_list
+from duma.server.long_lists import placeholder_for
 
 _INSTRUCTIONS: Final = (
     "Duma is your user's inbox. Post a question with ask_question, go on with whatever does not depend on it,"
@@ -154,15 +155,9 @@ async def list_all_my_questions(
     so give a status or a limit.
     """
     check_agent_id(agent_id)
-    shown_as = {each: each.for_agents.value for each in Status if status in ("all", each.for_agents)}
-    batches = (
-        [
-            {"question_id": id, "short_description": title, "status": shown_as[Status(stored)]}
-            for id, title, stored in batch
-        ]
-        for batch in _tools(call).inbox.store.asked_by(agent_id, list(shown_as), limit)
-    )
-    return _result({"questions": await gather_list(_request(call), batches)})
+    statuses = [each for each in Status if status in ("all", each.for_agents)]
+    questions = await asyncio.to_thread(_tools(call).inbox.store.listing, agent_id, statuses, limit)
+    return _result({"questions": placeholder_for(questions, _request(call))})
 
 
 def _tools(call: Call) -> "InboxTools":
