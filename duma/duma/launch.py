@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 import webbrowser
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -41,7 +42,7 @@ def run_app(settings: Settings, *, demo: bool) -> None:
         else:
             from duma.desktop.window import Window
 
-            Window(running, platform, on_exit=cleanup.close).run()
+            Window(running, platform, cleanup).run()
 
 
 def _start(settings: Settings, cleanup: ExitStack, data_folder: Path) -> Running:
@@ -52,9 +53,5 @@ def _start(settings: Settings, cleanup: ExitStack, data_folder: Path) -> Running
 
 
 def _sleep_until_interrupted() -> None:
-    # A signal may land on any thread, but Python handles it only on this one. The pipe wakes it to do so.
-    reader, writer = os.pipe()
-    os.set_blocking(writer, False)
-    signal.set_wakeup_fd(writer)
     while True:
-        os.read(reader, 1)
+        time.sleep(0.1)  # A signal may land on any thread, but Python handles it only when this one wakes.

@@ -38,22 +38,12 @@ class Store:
         self._db.close()
 
     def add_question(self, agent_id: str, title: str, body: str, options: Sequence[str], high_priority: bool) -> str:
-        id, fingerprint = uuid.uuid4().hex, fingerprint_of(agent_id, title, body, options)
+        id, fingerprint, preview = uuid.uuid4().hex, fingerprint_of(agent_id, title, body, options), preview_of(body)
         self._run(
             "INSERT INTO questions"
             " (id, agent_id, status, high_priority, asked_at, fingerprint, title, preview, options, body)"
             " VALUES (?, ?, 'pending', ?, ?, ?, ?, ?, ?, ?)",
-            *(
-                id,
-                agent_id,
-                high_priority,
-                time.time(),
-                fingerprint,
-                title,
-                preview_of(body),
-                json.dumps(options),
-                body,
-            ),
+            *(id, agent_id, high_priority, time.time(), fingerprint, title, preview, json.dumps(options), body),
         )
         return id
 

@@ -17,6 +17,7 @@ from duma.inbox import Inbox
 from duma.questions import Response
 from duma.settings import Settings
 from duma.store import Store
+from duma.voice.local import LocalTranscripts
 from duma.voice.recordings import Recordings
 from duma.voice.transcriber import Transcriber
 from tests.duma.harness import FALLBACK, PATIENCE, PENDING, DumaThread, answered, until
@@ -182,7 +183,8 @@ async def test_exactly_one_retry_then_the_fallback(tmp_path, service, fail, reas
         inbox, recordings = Inbox(store), Recordings(tmp_path)
         settings = Settings(tmp_path, api_key=KEY, base_url=service.url)
         recordings.save(id := inbox.ask("agent", "Title", "Body", [], False), TONE)
-        async with Transcriber(inbox, recordings, settings, timeout=PATIENCE if fail else 0.05, pause=0).running():
+        local, timeout = LocalTranscripts(recordings, settings), PATIENCE if fail else 0.05
+        async with Transcriber(inbox, recordings, settings, local, timeout, pause=0).running():
             inbox.respond(id, Response([], "typed"), "hu")
             for _ in range(2 if fail else 0):
                 fail(await asyncio.to_thread(service.next_upload))

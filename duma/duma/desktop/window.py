@@ -1,7 +1,6 @@
 """The single window, and what the tray icon and notifications say and do."""
 
 import re
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Final
 
@@ -30,12 +29,11 @@ def tray_text(unanswered: int) -> tuple[str, str]:
 class Window:
     """Follows the inbox, and is the `Actions` that a platform calls."""
 
-    def __init__(self, running: Running, platform: Platform, on_exit: Callable[[], None]) -> None:
+    def __init__(self, running: Running, platform: Platform, cleanup: ExitStack) -> None:
         self._running = running
         self._platform = platform
-        self._on_exit = on_exit
+        self._cleanup = cleanup
         self._quitting = False
-        self._subscription = ExitStack()
         window = webview.create_window(
             NAME,
             running.url,
@@ -51,8 +49,7 @@ class Window:
 
     def run(self) -> None:
         """Takes over the main thread until the user quits."""
-        with self._subscription:
-            webview.start(gui=self._platform.gui, icon=self._platform.icon)
+        webview.start(gui=self._platform.gui, icon=self._platform.icon)
 
     def open(self, question_id: str | None = None) -> None:
         self._running.publish(Focus(question_id))
@@ -65,8 +62,7 @@ class Window:
         self._running.report_notifications(problem)
 
     def clean_up(self) -> None:
-        self._subscription.close()
-        self._on_exit()
+        self._cleanup.close()
 
     def _install(self) -> None:
         self._platform.install(self, self._window.native)
@@ -78,7 +74,7 @@ class Window:
     def _follow_inbox(self) -> None:
         """The server is up before the window is, so some questions may have come already."""
         inbox = self._running.inbox
-        self._subscription.enter_context(inbox.events.listening(self._react))
+        self._cleanup.enter_context(inbox.events.listening(self._react))
         self._show_count()
         for question in inbox.asked_since_launch():
             if question.status is Status.PENDING:

@@ -21,14 +21,16 @@ from duma.server.mcp_requests import McpRequests
 from duma.server.notification_warning import NotificationWarnings
 from duma.server.tools import InboxTools
 from duma.settings import Settings
+from duma.voice.local import LocalTranscripts
 from duma.voice.recorder import Recorder
 from duma.voice.recordings import Recordings
 from duma.voice.transcriber import Transcriber
 
 
 def build_app(inbox: Inbox, recordings: Recordings, warnings: NotificationWarnings, settings: Settings) -> Starlette:
-    transcriber = Transcriber(inbox, recordings, settings)
-    recorder = Recorder(inbox, recordings, settings, transcriber.local)
+    local = LocalTranscripts(recordings, settings)
+    transcriber = Transcriber(inbox, recordings, settings, local)
+    recorder = Recorder(inbox, recordings, settings, local)
     delivery = Delivery(inbox)
     tools = InboxTools(inbox, delivery, settings.port)
     mcp = tools.streamable_http_app(

@@ -7,6 +7,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import urlsplit
 
@@ -39,32 +40,24 @@ class _Reply(msgspec.Struct):
     text: str
 
 
+@dataclass
 class Transcriber:
     """Settles every spoken answer that has been sent: with its words, or after two failures with the fallback."""
 
-    def __init__(
-        self,
-        inbox: Inbox,
-        recordings: Recordings,
-        settings: Settings,
-        *,
-        timeout: float = 60,
-        pause: float = 1,
-    ) -> None:
-        self._inbox = inbox
-        self._recordings = recordings
-        self._settings = settings
-        self.local = LocalTranscripts(recordings, settings)
-        self._timeout = timeout
-        self._pause = pause
-        self._tasks: set[asyncio.Task[None]] = set()
+    inbox: Inbox
+    recordings: Recordings
+    settings: Settings
+    local: LocalTranscripts
+    timeout: float = 60
+    pause: float = 1
+    _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        for id in self._inbox.store.ids(Status.TRANSCRIBING):
+        for id in self.inbox.store.ids(Status.TRANSCRIBING):
             self._begin(id)
         try:
-            with self._inbox.events.listening(self._notice):
+            with self.inbox.events.listening(self._notice):
                 yield
         finally:
             for task in self._tasks:
@@ -83,18 +76,18 @@ class Transcriber:
 
     async def _settle(self, id: str) -> None:
         try:
-            answer = self._inbox.store.answer(id)
+            answer = self.inbox.store.answer(id)
             assert answer and answer.voice_language
             if answer.copy_of:
                 return  # It has no recording of its own, and is settled along with the original.
             transcript, failure = await self._outcome(id, answer.voice_language)
-            self._inbox.settle_transcript(id, transcript, failure)
+            self.inbox.settle_transcript(id, transcript, failure)
         except Unavailable as error:
             log.warning("A transcript is put off until the next launch. %s", error)
 
     async def _outcome(self, id: str, language: str) -> tuple[str, str | None]:
         """What the agent gets, and the reason to show in the window if that is the fallback."""
-        engine = choose_engine(self._settings)
+        engine = choose_engine(self.settings)
         if engine.kind is None:
             return TRANSCRIPTION_FAILED, f"{engine.label}. {engine.advice}"
         transcribe = self.local.words if engine.kind == "local" else self._request
@@ -102,7 +95,7 @@ class Transcriber:
             try:
                 words = await transcribe(id, language)
             except Unavailable:
-                await asyncio.sleep(self._pause)
+                await asyncio.sleep(self.pause)
                 words = await transcribe(id, language)
         except Unavailable as error:
             log.warning("Transcription failed twice. %s", error)
@@ -110,16 +103,16 @@ class Transcriber:
         return (words, None) if words else (TRANSCRIPTION_FAILED, "No words were heard in the recording.")
 
     async def _request(self, id: str, language: str) -> str:
-        settings = self._settings
+        settings = self.settings
         try:
-            sound = self._recordings.path(id).read_bytes()
+            sound = self.recordings.path(id).read_bytes()
         except OSError as error:
             raise Unavailable(f"The recording could not be read: {error.strerror}.") from None
         language_field = "languages[]" if settings.model.startswith("gpt-transcribe") else "language"
         use_proxies = not is_loopback(urlsplit(settings.base_url).hostname)
         try:
             async with (
-                asyncio.timeout(self._timeout),
+                asyncio.timeout(self.timeout),
                 httpx.AsyncClient(timeout=None, trust_env=use_proxies) as http,
             ):
                 response = await http.post(
@@ -129,7 +122,7 @@ class Transcriber:
                     files={"file": ("answer.wav", sound, "audio/wav")},
                 )
         except TimeoutError:
-            raise Unavailable(f"The service did not reply within {self._timeout:g} seconds.") from None
+            raise Unavailable(f"The service did not reply within {self.timeout:g} seconds.") from None
         except Exception as error:
             # Wider than httpx's own errors: a bad proxy or certificate setting must not strand the answer.
             raise Unavailable(
