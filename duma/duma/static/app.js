@@ -6,10 +6,12 @@ import { guardClicks } from "./clicks.js";
 import * as detail from "./detail.js";
 import { $, showText } from "./dom.js";
 import * as drafts from "./drafts.js";
-import { Form } from "./form.js";
+import * as form from "./form.js";
 import { listenForKeys } from "./keys.js";
 import * as list from "./list.js";
 import * as notices from "./notices.js";
+import * as recorder from "./recorder.js";
+import * as textbox from "./textbox.js";
 
 let shown = null; // The question on screen.
 let wantedId = address.questionId(); // The one on screen, or on its way there.
@@ -17,7 +19,8 @@ let opening = wantedId && { focus: true }; // How it is to be opened, while it i
 let latestFetch = 0;
 let newestUnanswered = null;
 
-const form = new Form({ sent: moveOn, refused: onRefused });
+form.start({ sent: moveOn, refused: onRefused });
+recorder.start();
 list.start({
   click: (id) => open(id, { chosen: true, focus: !detail.isOnScreen() || "to resume" }),
   arrowTo: (id) => open(id, { chosen: true }),
@@ -40,8 +43,7 @@ async function open(id, how) {
   if (focus) address.showPane("detail");
   const isNew = question.id !== shown?.id;
   if (isNew) {
-    if (chosen || !shown) form.pause.cancel();
-    else form.pause.start();
+    form.setPaused(!chosen && shown !== null);
     const draft = { ...question.draft, cursor: question.cursor };
     form.open(question, drafts.combine(draft, drafts.unsaved(id) ?? heldBefore));
     if (!question.answer) drafts.read(id); // Another window may have changed it during the fetch.
@@ -49,7 +51,7 @@ async function open(id, how) {
   show(question);
   if (isNew) detail.scrollToStart(question);
   if (!keepList) list.scrollTo(question.position);
-  const resuming = question.status === "pending" && form.hasText;
+  const resuming = question.status === "pending" && textbox.hasText();
   if (focus === true || (focus && resuming)) focusDetail();
   if (resuming && (isNew || wasBehindList)) form.scrollToCursor();
 }
@@ -88,7 +90,7 @@ function show(question) {
   shown = question;
   address.setQuestion(question.id);
   notices.setVoiceFailure(question.id, null);
-  detail.drawQuestion(question, form);
+  detail.drawQuestion(question);
 }
 
 async function moveOn(sent, count) {
@@ -100,11 +102,10 @@ async function moveOn(sent, count) {
     await open(next, { focus: !address.showsListAlone() });
     // Keys that came during the send go where they would have gone had it taken no time, but tick nothing.
     if (shown.id !== next || !canAnswer()) return reportTypedLate();
-    if (form.typedLate.trim()) {
-      form.type(form.typedLate);
-      form.pause.start();
-    }
-    form.typedLate = "";
+    const late = form.takeTypedLate();
+    if (!late) return;
+    textbox.type(late);
+    form.setPaused(true);
   } else if (form.typedLate.trim()) {
     await open(sent.id, { focus: true }); // It shows those words as not sent.
   } else {
@@ -119,8 +120,8 @@ async function moveOn(sent, count) {
 }
 
 function reportTypedLate() {
-  if (form.typedLate.trim()) notices.toast(`Typed after sending, and not sent: ${form.typedLate}`, { error: true });
-  form.typedLate = "";
+  const late = form.takeTypedLate();
+  if (late) notices.toast(`Typed after sending, and not sent: ${late}`, { error: true });
 }
 
 /** The form explains a refusal only while it still holds that question. */
@@ -135,13 +136,13 @@ function onListLoaded(page) {
   document.title = unanswered ? `(${unanswered}) Duma` : "Duma";
   for (const id of ["count", "count-again"]) showText($(id), unanswered ? `${unanswered.toLocaleString()} to answer` : null);
   if (wantedId) return;
-  if (newest) open(form.recorder.busyWith ?? newest, { focus: !address.showsListAlone(), keepList: list.isScrolled() });
+  if (newest) open(recorder.busyWith() ?? newest, { focus: !address.showsListAlone(), keepList: list.isScrolled() });
   else detail.drawDone(page);
 }
 
 /** The tray icon names no question. It leads to the newest, unless an answer is under way. */
 function onFocus({ question_id: id }) {
-  const target = id ?? (shown && form.hasInput ? null : newestUnanswered);
+  const target = id ?? (shown && form.hasInput() ? null : newestUnanswered);
   if (target) open(target, { focus: true });
 }
 
@@ -172,7 +173,7 @@ const canAnswer = () => shown?.status === "pending" && wantedId === shown.id && 
 
 const jumpTo = (id) => open(id, { focus: true, chosen: true });
 
-listenForKeys(form, {
+listenForKeys({
   canAnswer,
   escape: goToList,
   async enter() {
@@ -181,7 +182,7 @@ listenForKeys(form, {
       await jumpTo(wantedId);
       if (listAlone) return;
     }
-    if (canAnswer()) form.focusText();
+    if (canAnswer()) $("text").focus();
   },
 });
 guardClicks();
@@ -196,7 +197,7 @@ $("back").addEventListener("click", goToList);
 $("show-answered-before").addEventListener("click", () => jumpTo(shown.answered_before));
 $("mcp-address").textContent = `${location.origin}/mcp`;
 notices.start({ open: jumpTo });
-drafts.start({ draft: (id, draft) => form.setDraft(id, draft), idle: () => form.draw(), unsaved: notices.report });
+drafts.start({ draft: form.setDraft, idle: form.draw, unsaved: notices.report });
 api.listen({
   open() {
     $("offline").hidden = true;
@@ -208,7 +209,7 @@ api.listen({
   },
   close() {
     $("offline").hidden = false;
-    form.recorder.setVoice({ recording: null });
+    recorder.setVoice({ recording: null });
     form.draw();
   },
   asked: onNews,
@@ -223,7 +224,7 @@ api.listen({
     if (mayBeRepeat(question)) refresh(wantedId);
   },
   voice(voice) {
-    form.recorder.setVoice(voice);
+    recorder.setVoice(voice);
     form.draw();
   },
   notification_warning: ({ message }) => notices.showBanner("notification-warning", message),

@@ -2,9 +2,10 @@
 
 import { drawOutcome } from "./answer.js";
 import { $, setText, showText } from "./dom.js";
+import * as form from "./form.js";
 import { drawAgent, drawStatus, moment } from "./format.js";
 
-export function drawQuestion(question, form) {
+export function drawQuestion(question) {
   const { status, withdrawal, repeats } = question;
   const pending = status === "pending";
   $("done").hidden = true;
@@ -30,7 +31,7 @@ export function drawQuestion(question, form) {
   $("compose").hidden = $("send-bar").hidden = !pending;
   $("answer").hidden = $("receipt").hidden = pending;
   form.update(question);
-  if (!pending) drawOutcome(question, withdrawal || form.editedHere ? form.response : null, form.editedHere ? form.typedLate : "");
+  if (!pending) drawOutcome(question, withdrawal || form.editedHere ? form.response() : null, form.editedHere ? form.typedLate : "");
 }
 
 /** Scrolls to what matters first: the start of a question, the answer to it, or why it was withdrawn. */

@@ -3,27 +3,30 @@
 // Once an answer has text, typing goes on in that text, wherever the focus has strayed. Digits then tick
 // only for someone who has gone to the options with Tab.
 
+import * as digits from "./digits.js";
 import { $ } from "./dom.js";
+import * as form from "./form.js";
+import { boxes } from "./options.js";
+import { hasText } from "./textbox.js";
 
 // Safari ends a composition before its last keydown, which only this key code gives away.
 const IME_KEY_CODE = 229;
 const MODIFIERS = ["Shift", "Alt", "AltGraph", "CapsLock"];
 
 /** `page` has `canAnswer()`, `enter()` and `escape()`. */
-export function listenForKeys(form, page) {
-  const { digits } = form;
-  addEventListener("pointerdown", () => digits.end());
+export function listenForKeys(page) {
+  addEventListener("pointerdown", digits.end);
 
   addEventListener("keydown", (event) => {
     if (event.isComposing || event.keyCode === IME_KEY_CODE || MODIFIERS.includes(event.key)) return;
     const { key, target, repeat } = event;
     const command = event.ctrlKey || event.metaKey;
-    const digitsTick = form.optionCount && !form.sending && (!form.hasText || target.matches("#options input"));
+    const digitsTick = boxes().length && !form.sendingId && (!hasText() || target.matches("#options input"));
 
-    if (repeat && form.pause.active) {
+    if (repeat && form.paused) {
       // This key has been down since before the question appeared.
       event.preventDefault();
-      form.pause.start();
+      form.setPaused(true);
     } else if (command && key === "Enter") {
       event.preventDefault();
       if (!repeat && page.canAnswer()) form.send();
@@ -32,7 +35,7 @@ export function listenForKeys(form, page) {
     } else if (command && key.toLowerCase() === "z" && target === $("text")) {
       event.preventDefault(); // WebKitGTK has no keys of its own for these.
       document.execCommand(event.shiftKey ? "redo" : "undo");
-    } else if (digits.active && !command && /^\D$|^Dead$/u.test(key) && page.canAnswer()) {
+    } else if (digits.active() && !command && /^\D$|^Dead$/u.test(key) && page.canAnswer()) {
       digits.turnIntoText();
     } else if (target === $("text") || (target.closest("button, input") && key === " ")) {
       return;
@@ -44,8 +47,8 @@ export function listenForKeys(form, page) {
     } else if (/^\d$/.test(key) && digitsTick) {
       if (command || event.altKey || repeat || digits.add(key)) return;
       digits.turnIntoText();
-    } else if (command ? key === "v" : /^\S$|^Dead$/u.test(key) || (form.hasText && /^( |Backspace)$/.test(key))) {
-      form.focusText(); // The character, or the paste, follows the focus.
+    } else if (command ? key === "v" : /^\S$|^Dead$/u.test(key) || (hasText() && /^( |Backspace)$/.test(key))) {
+      $("text").focus(); // The character, or the paste, follows the focus.
     }
     digits.end();
   });
@@ -55,6 +58,6 @@ export function listenForKeys(form, page) {
   addEventListener("pointerdown", () => (byPointer = true), { capture: true });
   addEventListener("keydown", () => (byPointer = false), { capture: true });
   $("question").addEventListener("focusin", ({ target }) => {
-    if (byPointer && form.hasText && page.canAnswer() && target.matches("button, input")) form.focus();
+    if (byPointer && hasText() && page.canAnswer() && target.matches("button, input")) form.focus();
   });
 }

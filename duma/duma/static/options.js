@@ -1,6 +1,15 @@
 // A question's options as checkboxes, to tick or to look at.
 
-import { fromTemplate } from "./dom.js";
+import { $, fromTemplate } from "./dom.js";
+
+export const boxes = () => [...$("options").querySelectorAll("input")];
+
+/** `number` counts from 1, as the keys do. */
+export function toggle(number) {
+  const box = boxes()[number - 1];
+  box.click();
+  box.parentElement.scrollIntoView({ block: "nearest" });
+}
 
 export function drawOptions(container, labels, ticked, { disabled }) {
   const options = labels.map((label, position) => {

@@ -1,11 +1,24 @@
-// The box for a typed answer: its cursor and its height.
+// The box for a typed answer: its edits, its cursor and its height.
 
 import { $ } from "./dom.js";
 
 let fitted = null;
+let known = { text: "", cursor: [0, 0] }; // What it held when it was last filled, or last gave an edit.
 
-export function cursor() {
-  return [$("text").selectionStart, $("text").selectionEnd];
+export const hasText = () => $("text").value !== "";
+const cursor = () => [$("text").selectionStart, $("text").selectionEnd];
+
+/** What the user has changed since the last call, as an edit for `drafts`, or null. */
+export function takeEdit() {
+  const before = known;
+  known = { text: $("text").value, cursor: cursor() };
+  if (known.text !== before.text) return { ...known, replaces: [before.text] };
+  return String(known.cursor) === String(before.cursor) ? null : { cursor: known.cursor };
+}
+
+export function type(text) {
+  $("text").focus();
+  document.execCommand("insertText", false, text);
 }
 
 /** A box's undo history outlives its text, so each question gets a new box. */
@@ -19,6 +32,7 @@ export function renew(text, selection, placeholder) {
 export function set(text, selection = isAtEnd() ? [text.length, text.length] : cursor()) {
   $("text").value = text;
   $("text").setSelectionRange(...selection);
+  takeEdit(); // This change is not the user's.
 }
 
 const isAtEnd = () => $("text").selectionStart === $("text").value.length;
@@ -40,6 +54,7 @@ export function fit() {
 
 /** Scrolls a long text to its cursor, which giving it the focus does not do in every browser. */
 export function scrollToCursor() {
+  fit();
   const box = $("text");
   if (box.scrollHeight <= box.clientHeight) return;
   const upToCursor = Object.assign(box.cloneNode(), { id: "", value: box.value.slice(0, box.selectionEnd) });
