@@ -141,6 +141,16 @@ def test_quitting_while_the_microphone_hangs_leaves_nothing_running(voiced, micr
                 capture.kill()
 
 
+def test_a_send_does_not_wait_for_a_microphone_that_hangs(voiced, microphone):
+    microphone.hang()
+    with ThreadPoolExecutor(1) as pool:
+        start = pool.submit(voiced.try_recording, id := voiced.ask())
+        (capture,) = until(psutil.Process(voiced.program.process.pid).children, "the capture process")
+        voiced.answer(id, text="typed")
+        assert "before the microphone had opened" in start.result() and not is_alive(capture)
+    assert voiced.collect(id) == answered(text="typed")
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
