@@ -4,6 +4,7 @@ import asyncio
 import signal
 import subprocess
 import sys
+import time
 from urllib.parse import urlsplit
 
 import httpx
@@ -11,8 +12,9 @@ import pytest
 
 from mockdiscord.client import MockDiscord
 from mockdiscord.discord import Discord
-from mockdiscord.dms import KEPT_PER_PERSON
+from mockdiscord.dms import KEPT_PER_PERSON, NONCE_LIFETIME
 from mockdiscord.errors import ControlError
+from mockdiscord.oauth import CODE_LIFETIME, ConsentRequest
 from mockdiscord.payloads import MessageCreate
 from tests.mockdiscord.conftest import mock_process
 from tests.mockdiscord.standin import Bot, button, path_of, row
@@ -99,6 +101,17 @@ async def test_a_mistake_gets_a_clear_error(discord, mistake, problem):
 async def test_other_websites_are_kept_out(base_url, bot, route, headers):
     method, path = route.split()
     assert (await bot.request(method, base_url + path, headers=headers)).status_code == 403
+
+
+def test_codes_and_nonces_expire(monkeypatch):
+    discord, began = Discord(), time.time()
+    ada = discord.add_user("ada", {"installed": True})
+    code = discord.grants.issue_code(ada.id, ConsentRequest(("identify",), False, None, None, None))
+    once = MessageCreate(content="x", nonce="n", enforce_nonce=True)
+    first = discord.dms.send(ada, once)
+    assert discord.grants.find(code) and discord.dms.send(ada, once) == first
+    monkeypatch.setattr(time, "time", lambda: began + 2 * max(CODE_LIFETIME, NONCE_LIFETIME))
+    assert not discord.grants.find(code) and discord.dms.send(ada, once).id != first.id
 
 
 def test_a_long_dm_forgets_its_oldest_messages():

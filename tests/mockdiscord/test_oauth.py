@@ -70,6 +70,15 @@ async def test_revoking_ends_every_token_and_the_install(discord, bot, person, l
     assert (await bot.say(cy, "Hello?")).json()["code"] == 50278
 
 
+async def test_a_code_and_a_token_cannot_stand_in_for_each_other(discord, bot, ada, link, exchange):
+    location = await discord.authorize(link(), ada)
+    assert (await whoami(bot, {"access_token": query(location)["code"]})).status_code == 401
+    tokens = (await exchange(location)).json()
+    assert (await exchange(location, code=tokens["access_token"])).json()["error"] == "invalid_grant"
+    assert (await whoami(bot, {"access_token": tokens["refresh_token"]})).status_code == 401
+    assert (await whoami(bot, tokens)).status_code == 200
+
+
 async def test_cancelling_gives_no_code(discord, link):
     outcome = query(await discord.cancel_authorization(link()))
     assert (outcome["error"], outcome["state"], "code" in outcome) == ("access_denied", "a b&c", False)
