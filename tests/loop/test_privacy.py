@@ -1,6 +1,7 @@
 """A marker sent through every ending is kept nowhere."""
 
 import signal
+from contextlib import suppress
 
 from tests.frames import Wire
 from tests.world import ECHO, cause_of
@@ -12,7 +13,13 @@ def files_holding(marker, *folders):
     files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
     assert files
     forms = [marker.encode(encoding) for encoding in ("utf-8", "utf-16-le")]
-    return [path for path in files if any(form in path.read_bytes() for form in forms)]
+    holding = []
+    for path in files:
+        with suppress(FileNotFoundError):  # a running PostgreSQL deletes its cache files at any time
+            content = path.read_bytes()
+            if any(form in content for form in forms):
+                holding.append(path)
+    return holding
 
 
 async def through_every_ending(world, ada, bob):
