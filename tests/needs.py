@@ -20,6 +20,10 @@ CHROMIUM_FLAGS = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    # With no graphics card, Chromium would emulate one. And a process for each page costs more than most tests do.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--process-per-site",
 ]
 
 
@@ -77,8 +81,8 @@ def speech_model():
 
 
 def chromium():
-    """Keyword arguments for Playwright's `launch`."""
-    executable = program("chromium", "chromium-browser", "google-chrome", _CHROME_ON_A_MAC)
+    """Keyword arguments for Playwright's `launch`. The headless shell is Chromium without its menus and tabs."""
+    executable = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", _CHROME_ON_A_MAC)
     return {"executable_path": executable, "args": CHROMIUM_FLAGS}
 
 

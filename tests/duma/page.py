@@ -32,8 +32,6 @@ MANUAL_CLOCK = """() => {
 def chromium():
     """Playwright occupies the thread's event loop, so no async test can run meanwhile."""
     options = needs.chromium()
-    # With no graphics card, Chromium would emulate one. And a process for each page costs more than most tests do.
-    options["args"] = [*options["args"], "--disable-gpu", "--disable-software-rasterizer", "--process-per-site"]
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
         yield browser
