@@ -1,51 +1,56 @@
-"""Starts `python -m parley_cli` or `parley_relay` by forking a process that has already imported their libraries.
+"""Starts `python -m PACKAGE` by forking a process that has already imported the package.
 
-Those imports are most of what a short test costs. Parley's own modules are not among them: each child imports those
-for itself, with its own environment, folder, session and pipes, and exits as any Python program does.
+Imports are most of what a short test costs. Each child has its own environment, folder, session and pipes.
+The server is this file, run by the child's Python, so it needs the standard library alone.
 """
 
-import ast
+import atexit
 import functools
 import gc
 import importlib
-import importlib.util
 import json
 import os
+import pkgutil
 import runpy
+import select
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-_PROGRAMS: Final = [[sys.executable, "-m", package] for package in ("parley_cli", "parley_relay")]
 _READ_AS_PYTHON_STARTS: Final = ("PYTHON", "LANG", "LC_", "LD_", "TZ")
 _IMPORTED_ON_FIRST_USE: Final = ("httpcore", "anyio._backends._asyncio")
+# These hold a window, a microphone or a model, and start threads, which a fork would lose.
+_NEVER_PRELOADED: Final = ("duma.desktop.", "duma.voice.")
 _LONGEST_REQUEST: Final = 2**20
 
 
 def can_start(command: Sequence[str | Path], env: Mapping[str, str]) -> bool:
-    """Never on a Mac, whose system libraries do not survive a fork."""
-    ordinary = not any(name.startswith(_READ_AS_PYTHON_STARTS) for name in env)
-    return sys.platform == "linux" and list(command[:3]) in _PROGRAMS and ordinary
+    """Never on a Mac, whose system libraries do not survive a fork, nor where a test brings code of its own."""
+    return sys.platform == "linux" and list(command[1:2]) == ["-m"] and not env.keys() & {"PYTHONPATH", "LD_PRELOAD"}
 
 
 class Fork:
-    """As much of `subprocess.Popen` as `Process` uses. All three streams are pipes."""
+    """As much of `subprocess.Popen` as the tests use. Its streams are pipes, and `stderr` may join `stdout`."""
 
-    def __init__(self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None) -> None:
-        self.args = [str(word) for word in command]
-        pipes = [os.pipe() for _ in range(4)]
-        theirs = [pipes[0][0], *(write for _, write in pipes[1:])]
-        request = json.dumps([self.args[3:], env, str(cwd or Path.cwd())])
-        socket.send_fds(_server(self.args[2])[1], [request.encode()], theirs)
-        for descriptor in theirs:
+    def __init__(
+        self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None, stderr: int = subprocess.PIPE
+    ) -> None:
+        self.args = python, _, package, *arguments = [str(word) for word in command]
+        at_start = frozenset(item for item in env.items() if item[0].startswith(_READ_AS_PYTHON_STARTS))
+        (given, stdin), *outputs = (os.pipe() for _ in range(4))
+        out, err, news = (write for _, write in outputs)
+        request = json.dumps([arguments, env, str(cwd or Path.cwd())]).encode()
+        theirs = [given, out, out if stderr == subprocess.STDOUT else err, news]
+        socket.send_fds(_server(python, package, at_start)[1], [request], theirs)
+        for descriptor in (given, out, err, news):
             os.close(descriptor)
-        self.stdin = os.fdopen(pipes[0][1], "wb")
-        self.stdout, self.stderr, self._news = (os.fdopen(read, "rb") for read, _ in pipes[1:])
+        self.stdin = os.fdopen(stdin, "wb")
+        self.stdout, self.stderr, self._news = (os.fdopen(read, "rb") for read, _ in outputs)
         self.pid = int(self._news.readline())
         self._status: int | None = None
         self._waiter = threading.Thread(target=self._await_status, daemon=True)
@@ -71,72 +76,85 @@ class Fork:
 
 
 @functools.cache
-def _server(package: str) -> tuple[subprocess.Popen[bytes], socket.socket]:
+def _server(
+    python: str, package: str, env: frozenset[tuple[str, str]]
+) -> tuple[subprocess.Popen[bytes], socket.socket]:
     """It exits when this process does. Its streams are pipes, so that Python sets them up as a child's should be."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    pipe = subprocess.PIPE
+    pipe, descriptor = subprocess.PIPE, theirs.fileno()
     with theirs:
-        command = [sys.executable, "-P", __file__, package, str(theirs.fileno())]
+        command = [python, "-P", __file__, package, str(descriptor)]
         server = subprocess.Popen(
-            command, env=env, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=[theirs.fileno()], start_new_session=True
+            command, env=dict(env), stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=[descriptor], start_new_session=True
         )
     return server, ours
 
 
-def _libraries(package: str) -> Iterator[str]:
-    spec = importlib.util.find_spec(package)
-    assert spec and spec.origin
-    for file in Path(spec.origin).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                yield node.module
+def _preload(package: str) -> None:
+    modules = [
+        module.name for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
+    ]
+    for name in (*modules, *_IMPORTED_ON_FIRST_USE):
+        if not name.endswith("__main__") and not name.startswith(_NEVER_PRELOADED):
+            with suppress(ImportError):  # an extra that is not installed
+                importlib.import_module(name)
+    gc.freeze()  # or the collector would make each child copy all of this memory
 
 
-def _become_a_child(requests: socket.socket) -> None:
-    """Returns in each child, and never in the server."""
+def _serve(requests: socket.socket) -> tuple[bytes, list[int]]:
+    """Tells each client its child's pid, and later its status. Returns only in a child: its request and streams."""
+    news_of: dict[int, int] = {}  # by a descriptor that is readable once the child has exited
+    pid_of: dict[int, int] = {}
     while True:
+        ready = select.select([requests.fileno(), *news_of], [], [])[0][-1]
+        if ready in news_of:
+            status = os.waitstatus_to_exitcode(os.waitpid(pid_of.pop(ready), 0)[1])
+            os.write(news_of[ready], b"%d\n" % status)
+            os.close(news_of.pop(ready))
+            os.close(ready)
+            continue
         request, descriptors, _, _ = socket.recv_fds(requests, _LONGEST_REQUEST, 4)
         if not request:
             sys.exit()
-        if os.fork() == 0:
-            break
-        for descriptor in descriptors:
-            os.close(descriptor)
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:  # clears away those that have exited
-                pass
-    requests.close()
-    *streams, news = descriptors
-    if child := os.fork():  # only a parent can learn an exit status, so this one stays to report it
+        *streams, news = descriptors
+        if not (child := os.fork()):
+            for descriptor in (requests.detach(), news, *news_of, *news_of.values()):
+                os.close(descriptor)
+            return request, streams
+        exited = os.pidfd_open(child)
+        news_of[exited], pid_of[exited] = news, child
+        os.write(news, b"%d\n" % child)
         for descriptor in streams:
             os.close(descriptor)
-        try:
-            os.write(news, b"%d\n" % child)
-            os.write(news, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-        finally:
-            os._exit(0)
+
+
+def _exit_without_unloading(statuses: list[object]) -> None:
+    """Unloading modules writes to all the memory that is shared with the server, which takes longer than a command."""
+    match statuses:
+        case [int(status)]:
+            gc.collect()  # so that an error in a finalizer still shows
+            sys.stdout.flush()
+            os._exit(status)
+
+
+def _main(package: str, descriptor: str) -> None:
+    statuses: list[object] = []
+    atexit.register(_exit_without_unloading, statuses)  # the first to be registered is the last to run
+    _preload(package)
+    request, streams = _serve(socket.socket(fileno=int(descriptor)))
     os.setsid()
-    for number, descriptor in enumerate(streams):
-        os.dup2(descriptor, number)
-    for descriptor in descriptors:
-        os.close(descriptor)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
     sys.argv[1:], env, cwd = json.loads(request)
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
-
-
-def _main(package: str, descriptor: str) -> None:
-    for library in sorted({*_libraries(package), *_libraries("parley_shared"), *_IMPORTED_ON_FIRST_USE}):
-        if not library.startswith("parley_"):
-            with suppress(ImportError):  # an extra that is not installed
-                importlib.import_module(library)
-    gc.freeze()  # or the collector would make each child copy all of this memory
-    _become_a_child(socket.socket(fileno=int(descriptor)))
-    runpy.run_module(package, run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module(package, run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        statuses.append(ending.code)
+        raise
 
 
 if __name__ == "__main__":

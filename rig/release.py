@@ -29,6 +29,11 @@ def program(name: str, commit: str = LATEST) -> Path:
     return _FOLDER / commit / "venv/bin" / name
 
 
+def command(package: str, commit: str) -> list[str]:
+    """Runs one of the release's packages, in the form that can be forked."""
+    return [str(program("python", commit)), "-m", package]
+
+
 def source(commit: str) -> Path:
     return _FOLDER / commit / "source"
 
@@ -71,8 +76,8 @@ class ReleasedRelay(RelayProcess):
     """Runs the release until `upgrade`, and then today's code at the same address and on the same database."""
 
     def __init__(self, folder: Path, settings: Mapping[str, str], commit: str = LATEST) -> None:
-        super().__init__(folder, settings)
-        self.program = [program("parley-relay", commit)]
+        super().__init__(folder, settings, may_fork=True)
+        self.program = command("parley_relay", commit)
         if commit == FIRST:
             self.timing = ""  # it has no `settle`, and refuses a name that it does not know
 

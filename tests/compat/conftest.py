@@ -36,7 +36,8 @@ class Upgrader(Person):
     def start(self, *arguments, **env):
         if self.commit is TODAY:
             return super().start(*arguments, **env)
-        return self.world.adopt(Process([release.program("parley", self.commit), *arguments], {**self.env, **env}))
+        command = [*release.command("parley_cli", self.commit), *arguments]
+        return self.world.adopt(Process(command, {**self.env, **env}, may_fork=True))
 
 
 async def logged_in(world, name, commit):

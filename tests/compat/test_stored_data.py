@@ -61,7 +61,8 @@ async def test_an_upgraded_relay_keeps_its_members_guests_and_bans(bare_world, d
     member, guest, banned, expected = [await world.stranger(name) for name in ("ada", "bob", "eve", "dee")]
 
     async def host(*arguments):
-        process = world.adopt(Process([*relay.program, *arguments], {"PARLEY_DATABASE": database}, relay.folder))
+        command = [*relay.program, *arguments]
+        process = world.adopt(Process(command, {"PARLEY_DATABASE": database}, relay.folder, may_fork=True))
         assert await process.exits() == 0, process
         return process.stdout
 

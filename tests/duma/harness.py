@@ -4,6 +4,7 @@ import json
 import os
 import queue
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -14,6 +15,8 @@ from pathlib import Path
 import httpx
 import pytest
 from websockets.sync.client import connect
+
+from rig import forks
 
 pytest.importorskip("mcp", reason="needs the duma extra")
 
@@ -70,9 +73,12 @@ class Program:
     """A process whose output can be waited for."""
 
     def __init__(self, command, env, **options):
-        self.process = subprocess.Popen(
-            command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
-        )
+        if forks.can_start(command, env):
+            self.process = forks.Fork(command, env, None, subprocess.STDOUT, **options)
+        else:
+            self.process = subprocess.Popen(
+                command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+            )
         self.output = ""
         self._lines = queue.Queue()
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -80,7 +86,7 @@ class Program:
 
     def _read(self):
         with self.process.stdout as lines:
-            for line in lines:
+            for line in map(os.fsdecode, lines):
                 self.output += line
                 self._lines.put(line)
         self._lines.put(None)
@@ -101,11 +107,11 @@ class Program:
         return code
 
     def terminate(self):
-        self.process.terminate()
+        self.process.send_signal(signal.SIGTERM)
         return self.process.wait(PATIENCE)
 
     def kill(self):
-        self.process.kill()
+        self.process.send_signal(signal.SIGKILL)
         self.process.wait()
 
     def __enter__(self):
@@ -237,7 +243,7 @@ class DumaProcess(Duma):
         self.env = environment(home, **env)
 
     def start(self):
-        self.program = Program([DUMA, *self._command, "--port", str(self.port)], self.env)
+        self.program = Program([sys.executable, "-m", "duma", *self._command, "--port", str(self.port)], self.env)
         try:
             self.port = int(self.program.expect(r"Duma is at http://127\.0\.0\.1:(\d+)")[1])
         except BaseException:

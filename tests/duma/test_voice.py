@@ -4,6 +4,7 @@ import asyncio
 import io
 import itertools
 import json
+import signal
 import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -131,7 +132,7 @@ def test_quitting_while_the_microphone_hangs_leaves_nothing_running(voiced, micr
         start = pool.submit(voiced.try_recording, voiced.ask())
         (capture,) = until(psutil.Process(voiced.program.process.pid).children, "the capture process")
         try:
-            voiced.program.process.terminate()
+            voiced.program.process.send_signal(signal.SIGTERM)
             assert voiced.program.wait() == 0
             assert "Traceback" not in voiced.program.output
             assert isinstance(start.exception(), ConnectionClosed)

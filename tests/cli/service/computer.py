@@ -66,7 +66,8 @@ class Computer:
     async def parley(self, *arguments, status=0, python=sys.executable, **env):
         """`self.python` has an awkward path, but starts more slowly."""
         command = [python, "-m", "parley_cli", *arguments]
-        process = self.person.world.adopt(Process(command, {**self.person.env, **env}, self.home, may_fork=True))
+        process = Process(command, {**self.person.env, **env}, self.home, may_fork=python == sys.executable)
+        self.person.world.adopt(process)
         assert await process.exits() == status, process.output
         return process
 
