@@ -14,29 +14,31 @@ from parley_cli.responder import control, logfile
 from parley_cli.responder.connection import Presence
 from parley_cli.service import invocation
 from parley_cli.service.launchd import Launchd
-from parley_cli.service.manager import Manager
 from parley_cli.service.systemd import Systemd
 from parley_shared.files import replacing
 
 T = TypeVar("T")
 
-_MANAGERS: Final = (Launchd(), Systemd())
+# Each `define`s the service, for the file at its `path`. `start` runs that now and at each login, in place of any that
+# runs. The process may outlast `stop` by a moment, and `forget` removes the definition.
+Manager = Launchd | Systemd
+
 _POLL_SECONDS: Final = 0.1
 
 
 def installed() -> Manager | None:
-    """The manager whose service uses this PARLEY_HOME."""
-    for manager in _MANAGERS:
-        with suppress(OSError):
-            if manager.sets(manager.path.read_bytes(), "PARLEY_HOME", str(home.folder())):
-                return manager
+    """This machine's manager, if it has a service that uses this PARLEY_HOME."""
+    manager = _manager()
+    with suppress(OSError):
+        if manager.sets(manager.path.read_bytes(), "PARLEY_HOME", str(home.folder())):
+            return manager
     return None
 
 
 def find_manager() -> Manager:
-    if manager := next((manager for manager in _MANAGERS if shutil.which(manager.program)), None):
-        return manager
-    raise Failure("Neither launchctl nor systemctl is on your PATH. Keep `parley listen` running instead.")
+    if not shutil.which((manager := _manager()).program):
+        raise Failure("Neither launchctl nor systemctl is on your PATH. Keep `parley listen` running instead.")
+    return manager
 
 
 def install(manager: Manager) -> None:
@@ -48,18 +50,19 @@ def install(manager: Manager) -> None:
 
 
 def uninstall() -> None:
-    managers = [manager for manager in _MANAGERS if os.path.lexists(manager.path)]
-    if not managers and control.responders(service_only=True):  # its definition was deleted by hand
-        managers = [manager for manager in _MANAGERS if shutil.which(manager.program)][:1]
-    for manager in managers:
+    manager = _manager()
+    if os.path.lexists(manager.path) or control.responders(service_only=True):  # its file may have been deleted by hand
         _remove(manager)
-        if not _wait_for(lambda: not control.responders(service_only=True)):
-            raise Failure("The service is removed, but its responder has not stopped. `parley status` gives its pid.")
         say(f"Removed the {manager.name} service.")
-    if not managers:
+    else:
         say("The service is not installed.")
     if control.responders():
         say("A `parley listen` is still running. Stop it with Ctrl-C.")
+
+
+def _manager() -> Manager:
+    """Not by which definition is there: dotfiles that a Mac and a Linux machine share can hold both."""
+    return Launchd() if shutil.which(Launchd.program) else Systemd()
 
 
 def _start(manager: Manager) -> None:
@@ -107,6 +110,8 @@ def _remove(manager: Manager) -> None:
         manager.forget()
     except OSError as error:
         raise Failure(f"Cannot remove {error.filename}: {error.strerror}. Remove it by hand.") from None
+    if not _wait_for(lambda: not control.responders(service_only=True)):
+        raise Failure("The service is removed, but its responder has not stopped. `parley status` gives its pid.")
 
 
 def _wait_for(check: Callable[[], T]) -> T:

@@ -10,29 +10,27 @@ from xml.parsers.expat import ExpatError
 
 from parley_cli.base import environment, home
 from parley_cli.base.errors import Failure
-from parley_cli.service.manager import RESTART_SECONDS, STOP_SECONDS, Manager, refusal
+from parley_cli.service.manager import RESTART_SECONDS, STOP_SECONDS, call, refusal
 
 LABEL: Final = "parley.responder"
 
+_DOMAIN: Final = f"gui/{os.getuid()}"
+_TARGET: Final = f"{_DOMAIN}/{LABEL}"
 _BUSY: Final = {5, 37}  # from bootstrap, while the old job is still going; 5 also stands for much else
 _STOPPED: Final = {0, 3, 36, 113}  # from bootout: done, no such process, under way, not loaded
 _NO_DESKTOP: Final = {112, 125}
 
 
-class Launchd(Manager):
+class Launchd:
     """Runs the responder as a launchd user agent, on macOS."""
 
     name = "launchd"
     program = "launchctl"
     lifetime = "It starts whenever you log in to this Mac, and is offline while the Mac sleeps."
 
-    @property
-    def path(self) -> Path:
-        return Path.home() / "Library/LaunchAgents" / f"{LABEL}.plist"
-
-    @property
-    def own_log(self) -> str:
-        return str(home.folder() / "launchd.log")
+    def __init__(self) -> None:
+        self.path = Path.home() / "Library/LaunchAgents" / f"{LABEL}.plist"
+        self.own_log = str(home.folder() / "launchd.log")
 
     def define(self, command: list[str], variables: dict[str, str]) -> bytes:
         return plistlib.dumps(
@@ -60,27 +58,22 @@ class Launchd(Manager):
 
     def start(self) -> None:
         # Failures of these two are ignored: any that matters also makes the bootstrap fail.
-        self._call("bootout", _target())
-        self._call("enable", _target())  # a disable outlasts reboots
+        call(self.program, "bootout", _TARGET)
+        call(self.program, "enable", _TARGET)  # a disable outlasts reboots
         timing = environment.timing()
         deadline = time.monotonic() + timing.grace / 2  # longer than the old job can take to stop
-        while (result := self._call("bootstrap", _domain(), str(self.path))).returncode:
+        while (result := call(self.program, "bootstrap", _DOMAIN, str(self.path))).returncode:
             if result.returncode not in _BUSY or time.monotonic() > deadline:
                 raise _explain(result)
             time.sleep(timing.retry)
 
     def stop(self) -> None:
-        result = self._call("bootout", _target())
+        result = call(self.program, "bootout", _TARGET)
         if result.returncode not in _STOPPED:
             raise _explain(result)
 
-
-def _domain() -> str:
-    return f"gui/{os.getuid()}"
-
-
-def _target() -> str:
-    return f"{_domain()}/{LABEL}"
+    def forget(self) -> None:
+        self.path.unlink(missing_ok=True)
 
 
 def _explain(result: subprocess.CompletedProcess[str]) -> Failure:

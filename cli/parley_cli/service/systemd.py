@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from parley_cli.base.errors import Failure
-from parley_cli.service.manager import RESTART_SECONDS, STOP_SECONDS, Manager, refusal
+from parley_cli.service.manager import RESTART_SECONDS, STOP_SECONDS, call, refusal
 
 UNIT: Final = "parley.service"
 
@@ -33,21 +33,17 @@ WantedBy=default.target
 """
 
 
-class Systemd(Manager):
+class Systemd:
     """Runs the responder as a systemd user unit, on Linux."""
 
     name = "systemd"
     program = "systemctl"
     lifetime = "It runs while you are logged in. To keep it running from boot, run: loginctl enable-linger"
+    own_log = "`journalctl --user -u parley`"
 
-    @property
-    def path(self) -> Path:
-        """Not under XDG_CONFIG_HOME: systemd does not see the value that a shell profile gives it."""
-        return Path.home() / ".config/systemd/user" / UNIT
-
-    @property
-    def own_log(self) -> str:
-        return "`journalctl --user -u parley`"
+    def __init__(self) -> None:
+        # Not under XDG_CONFIG_HOME: systemd does not see the value that a shell profile gives it.
+        self.path = Path.home() / ".config/systemd/user" / UNIT
 
     def define(self, command: list[str], variables: dict[str, str]) -> bytes:
         return _TEMPLATE.format(
@@ -71,12 +67,12 @@ class Systemd(Manager):
 
     def forget(self) -> None:
         (self.path.parent / "default.target.wants" / UNIT).unlink(missing_ok=True)  # in case `disable` failed
-        super().forget()
+        self.path.unlink(missing_ok=True)
         with suppress(Failure):
             self._systemctl("daemon-reload")
 
     def _systemctl(self, *arguments: str) -> None:
-        result = self._call("--user", *arguments)
+        result = call(self.program, "--user", *arguments)
         if result.returncode and "bus" in result.stdout.lower().replace(":", " ").split():
             raise refusal(
                 result,

@@ -156,6 +156,17 @@ async def test_uninstall_never_abandons_a_running_service(bob, computer_of, mana
     assert await computer.summary() == set()
 
 
+async def test_another_systems_definition_among_shared_dotfiles_is_left_alone(bob, computer_of, manager):
+    computer = computer_of(bob, manager)
+    (other,) = (computer.home / path for program, path in DEFINITIONS.items() if program != manager)
+    other.parent.mkdir(parents=True)
+    other.write_text("for another machine")
+    bob.configure()
+    await computer.parley("install")
+    await computer.parley("uninstall")
+    assert (await computer.summary(), other.read_text()) == (set(), "for another machine")
+
+
 async def test_install_says_what_it_lacks(bob, computer_of):
     computer = computer_of(bob)
     assert "Neither launchctl nor systemctl" in (await computer.parley("install", status=1)).stderr
