@@ -1,16 +1,16 @@
 """`config.toml`: which command drafts replies, and how."""
 
+from __future__ import annotations
+
 import difflib
 import json
 import os
 import re
 import unicodedata
-from collections.abc import Callable
 from configparser import ConfigParser
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Final
+from typing import Annotated, Any, Final, get_type_hints
 
 from msgspec import Struct
 
@@ -37,22 +37,22 @@ class BadConfig(Failure):
 
 
 class Config(Struct, frozen=True):
-    """The owner's validated `config.toml`."""
+    """The owner's validated `config.toml`. Beside each type is the function that reads what they typed."""
 
-    command: str
-    context: str = ""
-    cwd: str = "~"
-    timeout: float | None = None
-    redact: bool = True
-    env: dict[str, str] = {}
-    sandbox: bool = True
-    share: tuple[str, ...] | None = None  # None: the owner has not chosen yet, and nothing is shared
-    hide: tuple[str, ...] = ()
-    excerpts: bool | None = None  # None: for an agent that is known to have no tools
-    programs: tuple[str, ...] = ()
-    hosts: tuple[str, ...] | None = None  # besides its model
-    memory: int = limits.HANDLER_MEMORY
-    max_requests: int = limits.MODEL_CALLS
+    command: Annotated[str, _command]
+    context: Annotated[str, _text] = ""
+    cwd: Annotated[str, _cwd] = "~"
+    timeout: Annotated[float | None, _timeout] = None
+    redact: Annotated[bool, _switch] = True
+    env: Annotated[dict[str, str], _env] = {}
+    sandbox: Annotated[bool, _switch] = True
+    share: Annotated[tuple[str, ...] | None, _share] = None  # None: the owner has not chosen yet, and nothing is shared
+    hide: Annotated[tuple[str, ...], _hide] = ()
+    excerpts: Annotated[bool | None, _switch] = None  # None: for an agent that is known to have no tools
+    programs: Annotated[tuple[str, ...], _programs] = ()
+    hosts: Annotated[tuple[str, ...] | None, _hosts] = None  # besides its model
+    memory: Annotated[int, _memory] = limits.HANDLER_MEMORY
+    max_requests: Annotated[int, _max_requests] = limits.MODEL_CALLS
 
     @property
     def folder(self) -> Path:
@@ -158,6 +158,11 @@ def _text(value: object) -> str:
     return value
 
 
+def _plain(value: object) -> str:
+    """A number or a word in one spelling, whether or not it was quoted, and from whichever keyboard."""
+    return unicodedata.normalize("NFKC", str(value)).strip().lower()
+
+
 def _command(value: object) -> str:
     command = _text(value).strip()
     if len(command.encode()) > _LONGEST_ARGUMENT:
@@ -197,8 +202,7 @@ def _hide(value: object) -> tuple[str, ...]:
 
 
 def _memory(value: object) -> int:
-    typed = unicodedata.normalize("NFKC", str(value)).lower().strip()
-    size = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) *(?:([kmgt])(i?))?b?", typed)
+    size = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) *(?:([kmgt])(i?))?b?", _plain(value))
     unit = (1_024 if size[3] else 1_000) ** (" kmgt".index(size[2] or " ")) if size else 0
     if not size or Decimal(size[1]) * unit < _LEAST_MEMORY:
         raise ValueError('must be a size with its unit, of at least 16 MB. Write it as "8 GB" or "500 MB".')
@@ -206,7 +210,7 @@ def _memory(value: object) -> int:
 
 
 def _max_requests(value: object) -> int:
-    typed = re.fullmatch(r"([0-9]{1,9})(\.0+)?", unicodedata.normalize("NFKC", str(value)).strip())
+    typed = re.fullmatch(r"([0-9]{1,9})(\.0+)?", _plain(value))
     if not typed or not 1 <= int(typed[1]) <= limits.MOST_MODEL_CALLS:
         raise ValueError(f"must be a whole number from 1 to {limits.MOST_MODEL_CALLS}, as in {limits.MODEL_CALLS}.")
     return int(typed[1])
@@ -226,19 +230,14 @@ def _hosts(value: object) -> tuple[str, ...]:
 
 
 def _timeout(value: object) -> float:
-    seconds = 0.0
-    if isinstance(value, str):
-        seconds = seconds_in(unicodedata.normalize("NFKC", value)) or 0.0
-    elif isinstance(value, int | Decimal) and not isinstance(value, bool):
-        with suppress(OverflowError):
-            seconds = float(value)
+    seconds = float(value) if isinstance(value, Decimal) else seconds_in(_plain(value)) or 0
     if not 0 < seconds <= _LONGEST_TIMEOUT:
         raise ValueError('must be more than 0 and at most a day. Write it as 90, "90s" or "5m", or leave it out.')
     return seconds
 
 
 def _switch(value: object) -> bool:
-    if (switch := ConfigParser.BOOLEAN_STATES.get(str(value).strip().lower())) is None:
+    if (switch := ConfigParser.BOOLEAN_STATES.get(_plain(value))) is None:
         raise ValueError("is neither on nor off. Write true or false.")
     return switch
 
@@ -266,19 +265,4 @@ def _variable(name: str, value: object) -> str:
     return value
 
 
-_READERS: Final[dict[str, Callable[[object], object]]] = {
-    "command": _command,
-    "context": _text,
-    "cwd": _cwd,
-    "timeout": _timeout,
-    "redact": _switch,
-    "env": _env,
-    "sandbox": _switch,
-    "share": _share,
-    "hide": _hide,
-    "excerpts": _switch,
-    "programs": _programs,
-    "hosts": _hosts,
-    "memory": _memory,
-    "max_requests": _max_requests,
-}
+_READERS: Final = {key: hint.__metadata__[0] for key, hint in get_type_hints(Config, include_extras=True).items()}

@@ -108,7 +108,7 @@ def test_a_login_is_read_with_a_byte_order_mark_and_named_in_another_encoding(lo
         ('"agent --read-only"', '" agent --read-only\u00a0"'),
         ('"~"', '"$HOME"'),
         ('"~"', '""'),
-        *(("300", timeout) for timeout in ['"5m"', '"300"', '"300 S"', '"5 minutes"', "5m", "300.0", "３００"]),
+        *(("300", timeout) for timeout in ['"5m"', '"300"', '"300 S"', '"5 minutes"', "5m", "300.0", "3e2", "３００"]),
         *(("false", switch) for switch in ['"no"', '"Off"', '"false"', "False", "no", "0"]),
         ("redact = false", "redact = false\nRedact = 'no'"),
         ('"8080"', "8080"),
