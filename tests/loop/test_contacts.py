@@ -34,7 +34,9 @@ async def test_invite_join_and_connect(world):
     assert invite["link"] == f"{world.relay.url}/i/{invite['code']}"
     assert timedelta(hours=47) < datetime.fromisoformat(invite["expires_at"]) - datetime.now(UTC) <= timedelta(hours=48)
 
-    assert (await ada.run("join", invite["code"])).status == 0
+    for _ in range(2):  # repeating it only says how the request stands
+        joined = await ada.run("join", invite["code"])
+        assert (joined.status, "is pending" in joined.stdout) == (0, True)
     assert await ada.json("contacts") == {"contacts": [], "pending": [{"name": bob.name, "status": "pending"}]}
     assert await cause_of(ada.ask(bob, "Too soon?", "--json")) == "not_a_contact"
     early = await ada.run("ask", bob.name.upper(), "Too soon?")

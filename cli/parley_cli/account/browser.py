@@ -2,12 +2,13 @@
 
 import os
 import queue
+import re
 import socketserver
 import sys
 import threading
+import time
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from html import escape
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -46,24 +47,43 @@ def _has_display() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
-class Visit:
-    """A browser that has come back from the relay, and is waiting for its page."""
+class Visit(BaseHTTPRequestHandler):
+    """A browser that has come back from the relay. It waits for `show`, so its page can say how the login ended."""
 
-    def __init__(self, query: dict[str, str]) -> None:
-        self.code = query.get("code")
-        self.error = query.get("error")
-        self.reply: queue.SimpleQueue[tuple[str, str | None]] = queue.SimpleQueue()  # a page, and where to go on to
-        self.served = threading.Event()
+    server: "Loopback"
+    timeout = _REQUEST_SECONDS
+
+    def do_GET(self) -> None:
+        address = urlsplit(self.path)
+        query = dict(parse_qsl(address.query))
+        self.code, self.error = query.get("code"), query.get("error")
+        if address.path != "/callback" or not (self.code or self.error):
+            self.send_error(404)
+            return
+        self._shown = threading.Event()
+        self.server.visits.put(self)
+        self._shown.wait()
 
     def show(self, title: str, text: str, *, instead: str | None = None) -> None:
-        """Returns once the page is sent, as the command may exit next. Words in backticks are set as code.
+        """Words in backticks are set as code.
 
         `instead` is the address of a page that says the same, and will still be there when it is reloaded.
         """
-        pieces = escape(text).split("`")
-        html = "".join(f"<code>{piece}</code>" if index % 2 else piece for index, piece in enumerate(pieces))
-        self.reply.put((_PAGE.format(title=escape(title), text=html), instead))
-        self.served.wait(_REQUEST_SECONDS)
+        html = re.sub("`([^`]*)`", r"<code>\1</code>", escape(text))
+        page = _PAGE.format(title=escape(title), text=html).encode()
+        with suppress(OSError):  # the tab has been closed
+            self.send_response(303 if instead else 200)
+            if instead:
+                self.send_header("Location", instead)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.send_header("Content-Length", str(len(page)))
+            self.send_header("Referrer-Policy", "no-referrer")
+            self.end_headers()
+            self.wfile.write(page)
+        self._shown.set()
+
+    def log_message(self, format: str, *args: object) -> None:
+        """The request line holds the code."""
 
 
 class Loopback(socketserver.ThreadingTCPServer):
@@ -72,9 +92,15 @@ class Loopback(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Redirect)
+        super().__init__(("127.0.0.1", 0), Visit)
         self.port: int = self.server_address[1]
         self.visits: queue.SimpleQueue[Visit | None] = queue.SimpleQueue()  # None: no browser would start
+        self._deadline = time.monotonic() + limits.LOGIN_LIFETIME
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
 
     def open(self, browsers: list[webbrowser.BaseBrowser], url: str) -> bool:
         """False if every browser failed at once. True does not prove that a window appeared."""
@@ -93,53 +119,12 @@ class Loopback(socketserver.ThreadingTCPServer):
         opener.join(_OPENER_SECONDS)
         return not failed.is_set()
 
-    def next_visit(self, seconds: float) -> Visit | None:
+    def next_visit(self) -> Visit | None:
         try:
-            return self.visits.get(timeout=max(seconds, 0))
+            return self.visits.get(timeout=max(self._deadline - time.monotonic(), 0))
         except queue.Empty:
             minutes = limits.LOGIN_LIFETIME // 60
             raise Failure(f"The login was not finished within {minutes} minutes. Run the same command again.") from None
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A browser that hangs up early is no reason for a traceback."""
-
-
-@contextmanager
-def listening() -> Iterator[Loopback]:
-    with Loopback() as loopback:
-        threading.Thread(target=loopback.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield loopback
-        finally:
-            loopback.shutdown()
-
-
-class _Redirect(BaseHTTPRequestHandler):
-    """Hands each visit to the main thread, so that the page can say how the login really ended."""
-
-    server: Loopback
-    timeout = _REQUEST_SECONDS
-
-    def do_GET(self) -> None:
-        address = urlsplit(self.path)
-        visit = Visit(dict(parse_qsl(address.query)))
-        if address.path != "/callback" or not (visit.code or visit.error):
-            self.send_error(404)
-            return
-        self.server.visits.put(visit)
-        html, instead = visit.reply.get()
-        page = html.encode()
-        try:
-            self.send_response(303 if instead else 200)
-            if instead:
-                self.send_header("Location", instead)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.send_header("Content-Length", str(len(page)))
-            self.send_header("Referrer-Policy", "no-referrer")
-            self.end_headers()
-            self.wfile.write(page)
-        finally:
-            visit.served.set()
-
-    def log_message(self, format: str, *args: object) -> None:
-        """The request line holds the code."""

@@ -51,15 +51,12 @@ def until_online(name: str, seconds: float) -> str | None:
 
 def _check(login: Credentials, name: str) -> tuple[str, str | None]:
     """Checks the contact once. Returns their username, and why they are not online yet, if they are not."""
-    client = Client.of(login)
-    joins.forget_accepted(login)
     try:
-        people = [client.account()] if joins.same_name(name, login.name) else client.contacts()
+        people = [Client.of(login).account()] if joins.same_name(name, login.name) else joins.contacts(login)
     except Failure as failure:
         if failure.cause not in _TEMPORARY:
             raise
         return name, f"Waiting for the relay. {failure}"
-    joins.unsettled(people)
     match [person for person in people if joins.same_name(name, person.name)]:
         case [person]:
             return person.name, None if person.online else f"Waiting for {person.name} to come online."

@@ -7,7 +7,6 @@ from parley_cli.account import joins
 from parley_cli.account.login import choose_relay, log_in
 from parley_cli.base.errors import Failure
 from parley_cli.relay import credentials
-from parley_cli.relay.client import Client
 from parley_shared.outcomes import Cause
 
 _LINK: Final = re.compile(r"<?(?P<relay>\S+)/i/(?P<code>[^/?#>\s]+)/?(?:[?#]\S*)?>?", re.IGNORECASE)
@@ -24,7 +23,7 @@ def use(typed: str, relay: str | None, *, browser: bool) -> str:
     address = choose_relay(relay)
     if current := credentials.load():
         try:
-            return joins.recall(code, current) or joins.announce(joins.remember(Client.of(current).join(code)))
+            return joins.spend(code, current)
         except Failure as failure:
             if failure.cause != Cause.NOT_LOGGED_IN:
                 raise

@@ -2,7 +2,6 @@
 
 import secrets
 import sys
-import time
 from contextlib import suppress
 from typing import Final
 from urllib.parse import urlencode
@@ -13,7 +12,7 @@ from parley_cli.account import browser as browsers
 from parley_cli.account import joins
 from parley_cli.base import home
 from parley_cli.base.errors import Failure
-from parley_cli.base.terminal import note, say
+from parley_cli.base.terminal import ask, note, say
 from parley_cli.relay import credentials
 from parley_cli.relay.client import Client
 from parley_cli.relay.credentials import Credentials
@@ -55,15 +54,14 @@ def log_in(relay: str, *, browser: bool, invite: str | None = None) -> str:
     login = _Unfinished(relay, secrets.token_urlsafe(48), invite or _unused_invite(relay))
     # Also proves that the folder can be written to, before there is a token to lose.
     home.write_json(_UNFINISHED, login)
-    result = (_in_browser(login) if browser else None) or _at_prompt(login)
-    return _welcome(login, result, resumed=invite is None)
+    return _welcome(login, (_in_browser(login) if browser else None) or _at_prompt(login))
 
 
 def finish(code: str) -> str:
     """Finishes the login that an earlier command began. Returns the next step."""
     if (login := home.read_json(_UNFINISHED, _Unfinished)) is None:
         raise Failure("No login has been begun on this machine. Run `parley login --no-browser` first.")
-    return _welcome(login, _exchange(login, code), resumed=True)
+    return _welcome(login, _exchange(login, code))
 
 
 def log_out(current: Credentials, *, delete_account: bool, force: bool) -> None:
@@ -95,31 +93,31 @@ def _begin(login: _Unfinished, port: int | None) -> api.LoginBegun:
     return begun
 
 
-def _last_page(login: _Unfinished, begun: api.LoginBegun, page: str, **query: str) -> str | None:
-    return f"{login.relay}/login/{page}?{urlencode(query)}" if begun.last_pages else None
-
-
 def _in_browser(login: _Unfinished) -> api.LoggedIn | None:
     """None if there is no browser, or none starts."""
     if not (found := browsers.find()):
         return None
-    with browsers.listening() as loopback:
-        begun, deadline = _begin(login, loopback.port), time.monotonic() + limits.LOGIN_LIFETIME
+
+    def last_page(page: str, **query: str) -> str | None:
+        return f"{login.relay}/login/{page}?{urlencode(query)}" if begun.last_pages else None
+
+    with browsers.Loopback() as loopback:
+        begun = _begin(login, loopback.port)
         if loopback.open(found, begun.url):
             note("Opening Discord in your browser. If nothing appears, open this link on this computer:")
             note(f"\n{begun.url}\n")
             note("To use another device, press Ctrl-C and add --no-browser.")
-        while visit := loopback.next_visit(deadline - time.monotonic()):
+        while visit := loopback.next_visit():
             try:
                 result = _exchange(login, _code_of(visit))
             except Failure as failure:
                 if failure.cause == "bad_code":  # a second click on Authorize has replaced it, and is on its way
                     visit.show("Not logged in yet", "If your terminal still waits, press Ctrl-C and run it again.")
                     continue
-                page = _last_page(login, begun, "failed", why=visit.error or failure.cause)
+                page = last_page("failed", why=visit.error or failure.cause)
                 visit.show("Not logged in", str(failure), instead=None if failure.cause == Cause.UNREACHABLE else page)
                 raise
-            page = _last_page(login, begun, "done", name=result.name)
+            page = last_page("done", name=result.name)
             visit.show(
                 f"Logged in as {result.name}", "You can close this tab and go back to your terminal.", instead=page
             )
@@ -140,20 +138,15 @@ def _code_of(visit: browsers.Visit) -> str:
 
 def _at_prompt(login: _Unfinished) -> api.LoggedIn:
     say(f"Open this link in any browser, and sign in with Discord:\n\n{_begin(login, None).url}\n")
-    later = f"Not logged in yet. Finish within {limits.LOGIN_LIFETIME // 60} minutes with: parley login --code CODE"
-    while True:
-        print("Code from the last page: ", end="", file=sys.stderr, flush=True)
-        code = sys.stdin.buffer.readline().decode(errors="replace").strip() if sys.stdin else ""
-        if not (sys.stdin and sys.stdin.isatty() and code):
-            note("")
-        if not code:
-            raise Failure(f"{later}\nThat also uses the invite." if login.invite else later)
+    while code := ask("Code from the last page: "):
         try:
             return _exchange(login, code)
         except Failure as failure:
             if failure.cause != "bad_code" or not sys.stdin.isatty():
                 raise
             note(str(failure))
+    later = f"Not logged in yet. Finish within {limits.LOGIN_LIFETIME // 60} minutes with: parley login --code CODE"
+    raise Failure(f"{later}\nThat also uses the invite." if login.invite else later)
 
 
 def _exchange(login: _Unfinished, code: str) -> api.LoggedIn:
@@ -170,7 +163,7 @@ def _exchange(login: _Unfinished, code: str) -> api.LoggedIn:
     return result
 
 
-def _welcome(login: _Unfinished, result: api.LoggedIn, *, resumed: bool) -> str:
+def _welcome(login: _Unfinished, result: api.LoggedIn) -> str:
     """Says where the person stands, and uses their invite. Returns the next step."""
     say(f"Logged in as {result.name}.")
     if result.welcome.delivered:
@@ -184,10 +177,9 @@ def _welcome(login: _Unfinished, result: api.LoggedIn, *, resumed: bool) -> str:
 
     if login.invite:
         try:
-            joined = Client.of(credentials.require()).join(login.invite)
+            return joins.spend(login.invite, credentials.require())
         except Failure as failure:
             raise Failure(f"You are logged in, but `parley join {login.invite}` failed. {failure}") from None
-        return joins.announce(joins.remember(joined, login.invite if resumed else None))
     if not result.member:
         say(f"Use a member's invite with `parley join LINK`, or ask the host for `parley-relay admit {result.name}`.")
         return "Next: once you are a member, `parley install --share PATH` puts you online."

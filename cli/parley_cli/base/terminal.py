@@ -38,8 +38,9 @@ def is_interactive() -> bool:
 def ask(prompt: str) -> str:
     """A line that the person types, trimmed. Empty at the end of input."""
     print(inert(prompt), end="", file=sys.stderr, flush=True)
-    if not (line := sys.stdin.buffer.readline() if sys.stdin else b"").endswith(b"\n"):
-        end_line()
+    line = sys.stdin.buffer.readline() if sys.stdin else b""
+    if not (line.endswith(b"\n") and is_interactive()):  # so no terminal has echoed the line's end
+        note("")
     return os.fsdecode(line).strip()
 
 

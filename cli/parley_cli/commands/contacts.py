@@ -68,7 +68,6 @@ def contacts(
     With --wait, exit 0 once that contact is online, or 5 at the timeout. They are not told.
     """
     from parley_cli.account import contact_wait, joins
-    from parley_cli.relay.client import Client
 
     if wait is not None:
         seconds = limits.DEFAULT_TIMEOUT if timeout is None else options.timeout_seconds(timeout)
@@ -82,10 +81,8 @@ def contacts(
     elif timeout is not None:
         raise typer.BadParameter("it goes with --wait NAME.", param_hint="--timeout")
 
-    login = credentials.require()
-    joins.forget_accepted(login)
-    people = Client.of(login).contacts()
-    pending = [(join.name, join.status) for join in joins.unsettled(people)]
+    people = joins.contacts(credentials.require())
+    pending = [(join.name, join.status) for join in joins.remembered()]
     if as_json:
         say_json(
             {
