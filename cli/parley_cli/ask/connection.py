@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from parley_cli.relay import backoff
 from parley_cli.relay.credentials import Credentials
@@ -14,6 +15,11 @@ from parley_shared.timing import Timing
 
 RECONNECTING = "reconnecting"  # a stage of the CLI's own
 _DEADLINE_PASSED = "The deadline passed while the relay was out of reach. Ask again."
+_REFUSALS: dict[int, Cause] = {
+    wire.Close.UNAUTHORIZED: Cause.NOT_LOGGED_IN,
+    wire.Close.TOO_MANY_SOCKETS: Cause.OVER_LIMIT,
+    wire.Close.UNAVAILABLE: Cause.STORAGE_FAILED,
+}
 
 
 async def _wait_for_either(one: asyncio.Task[object], other: asyncio.Task[object], seconds: float) -> None:
@@ -21,29 +27,23 @@ async def _wait_for_either(one: asyncio.Task[object], other: asyncio.Task[object
         await asyncio.wait([one, other], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
 
+@dataclass
 class Asking:
     """Sends one question to the relay and waits for its ending, reconnecting whenever the socket drops.
 
     It uses the wall clock, which unlike the monotonic clock keeps running while a laptop sleeps.
     """
 
-    def __init__(
-        self,
-        credentials: Credentials,
-        to: str,
-        question: str,
-        timeout: float,
-        timing: Timing,
-        on_stage: Callable[[str, str | None], None],
-    ) -> None:
+    login: Credentials
+    to: str
+    question: str
+    timeout: float
+    timing: Timing
+    on_stage: Callable[[str, str | None], None]
+
+    def __post_init__(self) -> None:
         self._id = secrets.token_hex(16)
-        self._credentials = credentials
-        self._to = to
-        self._question = question
-        self._timeout = timeout
-        self._timing = timing
-        self._on_stage = on_stage
-        self._deadline = time.time() + timeout
+        self._deadline = time.time() + self.timeout
         self._socket: Socket | None = None
         self._submissions = 0
         self._outage: tuple[float, Iterator[float]] | None = None  # when it began, and the pauses to come
@@ -59,19 +59,19 @@ class Asking:
         asking = asyncio.create_task(self._ask_until_ended())
         cancelled = asyncio.create_task(self._cancelled.wait())
         try:
-            patience = self._timeout + self._timing.absence  # how long the relay may hold an ending for us
+            patience = self.timeout + self.timing.absence  # how long the relay may hold an ending for us
             await _wait_for_either(asking, cancelled, patience)
             # The time may have gone by while this process was stopped. So read what has arrived, then ask again.
-            await _wait_for_either(asking, cancelled, self._timing.redial)
+            await _wait_for_either(asking, cancelled, self.timing.redial)
             if not (asking.done() or cancelled.done() or self._ending):
                 asking.cancel()
                 await asyncio.wait([asking])
                 self._outage = None
                 asking = asyncio.create_task(self._ask_until_ended())
-                await _wait_for_either(asking, cancelled, min(self._timing.request, self._timing.absence))
+                await _wait_for_either(asking, cancelled, min(self.timing.request, self.timing.absence))
             if cancelled.done() and self._socket and not self._ending:
                 await self._socket.send(wire.Cancel())
-                await asyncio.wait([asking], timeout=self._timing.acknowledge)
+                await asyncio.wait([asking], timeout=self.timing.acknowledge)
             if asking.done():
                 return asking.result()
             if cancelled.done():
@@ -101,25 +101,24 @@ class Asking:
     async def _wait_to_reconnect(self, tried_at: float) -> bool:
         """False once the relay has been out of reach for so long that it has given the ask up."""
         if self._outage is None:
-            self._outage = time.time(), backoff.delays(self._timing.redial)
-            self._on_stage(RECONNECTING, self._contact)
+            self._outage = time.time(), backoff.delays(self.timing.redial)
+            self.on_stage(RECONNECTING, self._contact)
         began, delays = self._outage
-        if tried_at > began + self._timing.absence:
+        if tried_at > began + self.timing.absence:
             return False
         await asyncio.sleep(next(delays))
-        timing = self._timing
-        if time.time() > tried_at + timing.request + timing.redial + timing.absence:
+        if time.time() > tried_at + self.timing.request + self.timing.redial + self.timing.absence:
             self._outage = None  # this machine was asleep, which says nothing about the relay
         return True
 
     async def _submit_and_wait(self) -> wire.Ended:
-        async with open_socket(self._credentials, "/v1/ask", self._timing) as socket:
+        async with open_socket(self.login, "/v1/ask", self.timing) as socket:
             self._socket = socket
             try:
                 await socket.send(self._submission())
                 while isinstance(frame := await socket.receive(wire.TO_ASKER), wire.Progress):
                     self._contact, self._outage = frame.contact, None
-                    self._on_stage(frame.stage, frame.contact)
+                    self.on_stage(frame.stage, frame.contact)
                 if frame.cause == Cause.ABANDONED and self._contact is None and time.time() > self._deadline:
                     frame = self._because(Cause.TIMEOUT, _DEADLINE_PASSED)
                 self._ending = frame
@@ -133,20 +132,16 @@ class Asking:
         # Past the deadline, only ask how it ended. The relay may have forgotten the ask, and must not restart it.
         resumed = self._contact is not None or (self._submissions > 0 and left <= 0)
         self._submissions += 1
-        timeout = min(max(left, limits.SHORTEST_TIMEOUT), self._timeout)
-        return wire.Ask(wire.VERSION, self._id, self._to, self._question, timeout, resumed)
+        timeout = min(max(left, limits.SHORTEST_TIMEOUT), self.timeout)
+        return wire.Ask(wire.VERSION, self._id, self.to, self.question, timeout, resumed)
 
     def _link_failure(self, down: LinkDown) -> wire.Ended:
-        if down.code == wire.Close.UNAUTHORIZED:
-            return self._because(Cause.NOT_LOGGED_IN, str(down))
+        if down.code in _REFUSALS:
+            return self._because(_REFUSALS[down.code], str(down))
         if down.final:
             return self._because(Cause.PROTOCOL, f"The relay refused the request: {down}")
-        if down.code == wire.Close.TOO_MANY_SOCKETS:
-            return self._because(Cause.OVER_LIMIT, str(down))
-        if down.code == wire.Close.UNAVAILABLE:
-            return self._because(Cause.STORAGE_FAILED, str(down))
         advice = down.advice or "Check your network, or try later."
-        detail = f"Cannot reach the relay at {self._credentials.relay} ({down}). {advice}"
+        detail = f"Cannot reach the relay at {self.login.relay} ({down}). {advice}"
         return self._because(Cause.UNREACHABLE, detail)
 
     def _because(self, cause: Cause, detail: str | None = None) -> wire.Ended:

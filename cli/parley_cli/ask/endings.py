@@ -54,15 +54,14 @@ def tell_person(ending: wire.Ended, own_name: str | None) -> None:
         terminal.note(_explain(ending, own=own))
 
 
-def tell_of_pending_join(inviter: str) -> None:
-    terminal.note(
-        f"{inviter} is not a contact yet: your request is pending until they press Connect. "
-        f"To wait for that, run `parley contacts --wait {inviter}`."
-    )
+def pending_join(inviter: str) -> wire.Ended:
+    advice = f"To wait for that, run `parley contacts --wait {inviter}`."
+    detail = f"{inviter} is not a contact yet: your request is pending until they press Connect. {advice}"
+    return wire.Ended.because(Cause.NOT_A_CONTACT, detail=detail)
 
 
 def tell_program(ending: wire.Ended) -> None:
-    if ending.status is Status.ERROR or (ending.cause == Cause.DENIED and ending.detail):
+    if ending.status is Status.ERROR or ending.detail:
         terminal.note(_explain(ending))
     terminal.say_json(
         {

@@ -45,14 +45,13 @@ def ask(
     if not (readers_of_input or warned):
         warn_of_unread_input()  # a slow command may have written by now
 
-    inviter = None
     if ending.cause == Cause.NOT_A_CONTACT:
         from parley_cli.account import joins
 
         if inviter := joins.awaited_inviter(name):
-            endings.tell_of_pending_join(inviter)
+            ending = endings.pending_join(inviter)
     if as_json:
         endings.tell_program(ending)
-    elif not inviter:
+    else:
         endings.tell_person(ending, own_name)
     raise typer.Exit(endings.EXIT_CODES[ending.status])
