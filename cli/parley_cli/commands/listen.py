@@ -28,9 +28,8 @@ def listen(
     if service and (share or agent or no_sandbox):
         raise typer.BadParameter("--service writes no config, so it takes no --share, --agent or --no-sandbox")
     reaper.fork_if_first_process()
-    if service:
-        raise typer.Exit(process.run_as_service(report.summary))
-    credentials.require()
-    if obstacles.lacks_login(first_run.prepare(share or (), agent, confined=not no_sandbox, tell=note)):
-        note(report.LOGIN_ADVICE)
-    raise typer.Exit(process.run_in_foreground())
+    if not service:
+        credentials.require()
+        if obstacles.lacks_login(first_run.prepare(share or (), agent, confined=not no_sandbox, tell=note)):
+            note(report.LOGIN_ADVICE)
+    raise typer.Exit(process.run(report.summary, service=service))

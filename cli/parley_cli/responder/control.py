@@ -5,6 +5,7 @@ A request is one word on a line, and the reply is JSON. No request carries text 
 """
 
 import asyncio
+import errno
 import logging
 import os
 import socket
@@ -19,6 +20,7 @@ from msgspec import Struct
 from parley_cli.base import environment, home
 from parley_cli.base.errors import Failure
 from parley_cli.drafting import handler_check
+from parley_cli.responder.connection import Connection
 from parley_shared import __version__
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ class Responder(Struct, frozen=True):
     service: bool
     presence: str
     version: str | None = None
+    offered_version: str | None = None  # of the client that its relay serves
 
 
 def responders(*, service_only: bool = False) -> list[Responder]:
@@ -45,7 +48,7 @@ def responders(*, service_only: bool = False) -> list[Responder]:
         paths = sorted(_folder().glob(f"{'service' if service_only else '*'}-[0-9]*.sock"), reverse=True)
     for path in paths:
         try:
-            found.append(_request(path, b"state", Responder, environment.timing().acknowledge))
+            found.append(_request(path, "state", Responder))
         except (TimeoutError, BlockingIOError):  # suspended, as by Ctrl-Z
             kind, _, pid = path.stem.partition("-")
             found.append(Responder(int(pid), kind == "service", NOT_RESPONDING))
@@ -57,7 +60,7 @@ def responders(*, service_only: bool = False) -> list[Responder]:
 def try_handler_in(responder: Responder, seconds: float) -> str | None:
     """Has that process try the handler, in its own environment. Gives what went wrong, if anything."""
     try:
-        problems = _request(_path(responder.pid, responder.service), b"rehearse", list[str], seconds)
+        problems = _request(_path(responder.pid, responder.service), "rehearse", list[str], seconds)
     except (OSError, msgspec.DecodeError):
         return "gave no result, because the responder stopped or hung"
     return "\n".join(problems) or None
@@ -67,7 +70,7 @@ def announce_pause() -> None:
     """Has each responder look at the pause again. Raises Failure if one is too old to know of pauses."""
     for responder in responders():
         try:
-            _request(_path(responder.pid, responder.service), b"pause", bool, environment.timing().acknowledge)
+            _request(_path(responder.pid, responder.service), "pause", bool)
         except msgspec.DecodeError:
             raise Failure(
                 f"The responder with pid {responder.pid} is an older version, which cannot pause. "
@@ -78,11 +81,11 @@ def announce_pause() -> None:
 
 
 @asynccontextmanager
-async def serving(presence: Callable[[], str], on_pause: Callable[[], None], *, service: bool) -> AsyncIterator[None]:
+async def serving(connection: Connection, on_pause: Callable[[], None], *, service: bool) -> AsyncIterator[None]:
     path, calls = _path(os.getpid(), service), set[asyncio.Task[None]]()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        state = Responder(os.getpid(), service, presence(), __version__)
+        state = Responder(os.getpid(), service, connection.presence, __version__, connection.offered_version)
         call = asyncio.create_task(_answer(reader, writer, state, on_pause))
         calls.add(call)
         call.add_done_callback(calls.discard)
@@ -116,26 +119,20 @@ async def _answer(
                 on_pause()
                 writer.write(b"true")
             case b"rehearse\n":
-                writer.write(msgspec.json.encode(await _try_while_wanted(reader)))
-
-
-async def _try_while_wanted(reader: asyncio.StreamReader) -> list[str]:
-    trying, hung_up = asyncio.create_task(handler_check.try_handler()), asyncio.create_task(reader.read(1))
-    try:
-        await asyncio.wait([trying, hung_up], return_when=asyncio.FIRST_COMPLETED)
-        problem = trying.result() if trying.done() else "was interrupted"
-        return [problem] if problem else []
-    finally:
-        trying.cancel()
-        hung_up.cancel()
-        await asyncio.gather(trying, hung_up, return_exceptions=True)
+                trying = asyncio.create_task(handler_check.try_handler())
+                hung_up = asyncio.create_task(reader.read(1))
+                hung_up.add_done_callback(lambda _: trying.cancel())
+                problem = await trying
+                writer.write(msgspec.json.encode([problem] if problem else []))
 
 
 def _listen_at(path: Path) -> socket.socket:
     path.parent.mkdir(mode=0o700, exist_ok=True)
     for other in path.parent.glob("*.sock"):
-        if _is_abandoned(other):
-            other.unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as probe, _address_of(other) as address:
+            probe.setblocking(False)
+            if probe.connect_ex(address) == errno.ECONNREFUSED:  # left behind by a crash
+                other.unlink(missing_ok=True)
     # Named only once it listens, or a responder that starts at the same moment could sweep it away.
     unnamed = path.with_suffix(".new")
     unnamed.unlink(missing_ok=True)
@@ -147,30 +144,13 @@ def _listen_at(path: Path) -> socket.socket:
     return listener
 
 
-def _is_abandoned(path: Path) -> bool:
-    try:
-        _connect(path, environment.timing().acknowledge).close()
-    except OSError as error:
-        return isinstance(error, ConnectionRefusedError)
-    return False
-
-
-def _request(path: Path, word: bytes, into: type[T], seconds: float) -> T:
-    with _connect(path, seconds) as link, link.makefile("rb") as reply:
-        link.sendall(word + b"\n")
-        return msgspec.json.decode(reply.read(), type=into)
-
-
-def _connect(path: Path, seconds: float) -> socket.socket:
-    link = socket.socket(socket.AF_UNIX)
-    link.settimeout(seconds)
-    try:
+def _request(path: Path, word: str, into: type[T], seconds: float | None = None) -> T:
+    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as reply:
+        link.settimeout(seconds or environment.timing().acknowledge)
         with _address_of(path) as address:
             link.connect(address)
-    except OSError:
-        link.close()
-        raise
-    return link
+        link.sendall(f"{word}\n".encode())
+        return msgspec.json.decode(reply.read(), type=into)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
 from typing import Any, Final
 
 from msgspec import structs
@@ -39,18 +40,23 @@ _ENDINGS: Final[dict[str | None, str]] = {
 }
 
 
+@dataclass
 class _Job:
-    """One question, and its handler or draft if it has been run."""
+    """One question, and its handler or result if it has been run."""
 
-    def __init__(self, offer: wire.Offer, accepted: wire.Accepted, expiry: asyncio.TimerHandle) -> None:
-        self.offer = offer
-        self.expiry = expiry
-        self.accepted = accepted  # what its card tells the owner, settled when it is first offered
-        self.waiting = False  # for one of the other handlers to finish
-        self.out_of_touch = False  # the ask may have ended unheard, or another responder may have answered it
-        self.send: Send | None = None  # to the link that last said `run`
-        self.drafting: asyncio.Task[Result] | None = None
-        self.replying: asyncio.Task[None] | None = None
+    offer: wire.Offer
+    accepted: wire.Accepted  # what its card tells the owner, settled when it is first offered
+    expiry: asyncio.TimerHandle
+    waiting: bool = False  # for one of the other handlers to finish
+    out_of_touch: bool = False  # the ask may have ended unheard, or another responder may have answered it
+    send: Send | None = None  # to the link that has said `run` since the last offer
+    drafting: asyncio.Task[None] | None = None
+    result: Result | None = None
+
+    async def report(self) -> None:
+        """Sends the result, or until there is one, whether the handler has to wait."""
+        if self.send:
+            await self.send(self.result or structs.replace(self.accepted, waiting=self.waiting))
 
 
 class Jobs:
@@ -65,7 +71,7 @@ class Jobs:
         self._jobs: dict[str, _Job] = {}
         self._started: set[bytes] = set()  # digests, which outlast the jobs
         self._slots = asyncio.Semaphore(limits.HANDLERS_AT_ONCE)
-        self._tasks: set[asyncio.Task[Result]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @property
     def held(self) -> tuple[str, ...]:
@@ -75,9 +81,7 @@ class Jobs:
         """An ask that is offered again keeps its draft, but sends it only after another `run`."""
         job = self._jobs.get(offer.ask)
         if job and job.offer.question == offer.question:
-            job.out_of_touch = False
-            if job.replying:
-                job.replying.cancel()
+            job.out_of_touch, job.send = False, None
             return job.accepted
         self.drop(offer.ask)
         if len(self._jobs) >= _MOST_HELD:
@@ -87,22 +91,21 @@ class Jobs:
         self._jobs[offer.ask] = _Job(offer, accepted, _at_deadline(offer, lambda: self._expire(offer.ask)))
         return accepted
 
-    def run(self, key: str, send: Send) -> None:
+    async def run(self, key: str, send: Send) -> None:
         if (job := self._jobs.get(key)) is None:
             return
+        job.send = send
         if job.drafting is None:
-            job.drafting = asyncio.create_task(self._draft(job))
+            job.drafting = asyncio.create_task(self._draft_in_turn(job))
             self._tasks.add(job.drafting)
             job.drafting.add_done_callback(self._tasks.discard)
-        if job.replying:
-            job.replying.cancel()
-        job.send = send
-        job.replying = asyncio.create_task(_reply(job, job.drafting, send))
+        elif job.result or job.waiting:
+            await job.report()
 
     def fetch(self, key: str) -> Result:
         """The draft that was made for this ask, if it is still here. Never starts a handler."""
         job = self._jobs.get(key)
-        return (job and _result_of(job)) or wire.Failed(key, DraftFailure.INTERRUPTED)
+        return (job and job.result) or wire.Failed(key, DraftFailure.INTERRUPTED)
 
     def end(self, key: str, cause: str | None) -> None:
         """Says how the ask ended, and forgets it."""
@@ -114,16 +117,14 @@ class Jobs:
     def drop(self, key: str) -> None:
         if job := self._jobs.pop(key, None):
             job.expiry.cancel()
-            if job.replying:
-                job.replying.cancel()
-            if job.drafting and job.drafting.cancel():
+            if job.drafting and job.drafting.cancel() and not job.result:
                 log.info("Stopped its handler for %s.", job.offer.asker)
 
     def drop_running(self) -> None:
         """For when this responder has been replaced, or cut off for too long."""
         for key, job in list(self._jobs.items()):
             job.out_of_touch = True
-            if job.drafting and not job.drafting.done():
+            if job.drafting and not job.result:
                 self.drop(key)
 
     async def close(self) -> None:
@@ -135,33 +136,29 @@ class Jobs:
 
     def _expire(self, key: str) -> None:
         job = self._jobs[key]
-        if isinstance(_result_of(job), wire.Draft):
+        if isinstance(job.result, wire.Draft):
             job.expiry = asyncio.get_running_loop().call_later(_DRAFT_KEPT, self.end, key, None)
         else:
             self.end(key, None if job.out_of_touch else Cause.TIMEOUT)
 
-    async def _draft(self, job: _Job) -> Result:
-        offer, job.waiting = job.offer, self._slots.locked()
+    async def _draft_in_turn(self, job: _Job) -> None:
+        if self._slots.locked():
+            job.waiting = True
+            await job.report()
         async with self._slots:
-            if job.waiting and job.send:
+            if job.waiting:
                 job.waiting = False
-                await job.send(job.accepted)
-            digest = hashlib.sha256(f"{offer.ask} {offer.question}".encode()).digest()
-            if digest in self._started:
-                return wire.Failed(offer.ask, DraftFailure.INTERRUPTED)
-            self._started.add(digest)
-            _at_deadline(offer, lambda: self._started.discard(digest))
-            return await self._drafter(offer, job.accepted)
+                await job.report()
+            job.result = await self._draft_once(job.offer, job.accepted)
+        await job.report()
 
-
-def _result_of(job: _Job) -> Result | None:
-    return job.drafting.result() if job.drafting and job.drafting.done() else None
-
-
-async def _reply(job: _Job, drafting: asyncio.Task[Result], send: Send) -> None:
-    if job.waiting:
-        await send(structs.replace(job.accepted, waiting=True))
-    await send(await asyncio.shield(drafting))
+    async def _draft_once(self, offer: wire.Offer, accepted: wire.Accepted) -> Result:
+        digest = hashlib.sha256(f"{offer.ask} {offer.question}".encode()).digest()
+        if digest in self._started:
+            return wire.Failed(offer.ask, DraftFailure.INTERRUPTED)
+        self._started.add(digest)
+        _at_deadline(offer, lambda: self._started.discard(digest))
+        return await self._drafter(offer, accepted)
 
 
 def _at_deadline(offer: wire.Offer, callback: Callable[[], None]) -> asyncio.TimerHandle:

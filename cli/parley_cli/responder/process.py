@@ -25,35 +25,24 @@ _MARK_SECONDS: Final = 60
 _PAUSE_SECONDS: Final = 15  # between looks at the clock, as a timer stands still while the computer sleeps
 
 
-def run_in_foreground() -> int:
-    """Gives the exit status."""
-    logfile.start_logging(service=False)
+def run(describe: Callable[[Config], str], *, service: bool) -> int:
+    """Gives the exit status. The service's is 0 when a restart cannot help, as launchd restarts it after any other."""
+    logfile.start_logging(service=service)
     try:
-        asyncio.run(_respond(None))
+        asyncio.run(_respond(describe, service))
     except Failure as failure:
-        log.error("%s", failure)
-        return 1
+        log.error("%s The service stays off until `parley install`." if service else "%s", failure)
+        return 0 if service else 1
     return 0
 
 
-def run_as_service(describe: Callable[[Config], str]) -> int:
-    """Returns 0 when a restart cannot help, because launchd restarts a job after every other exit status."""
-    logfile.start_logging(service=True)
-    try:
-        asyncio.run(_respond(describe))
-    except Failure as failure:
-        log.error("%s The service stays off until `parley install`.", failure)
-    return 0
-
-
-async def _respond(describe: Callable[[Config], str] | None) -> None:
-    """Only the service has `describe`: at a terminal, `listen` has already said what it serves."""
+async def _respond(describe: Callable[[Config], str], service: bool) -> None:
     jobs = Jobs(_draft, draft.accept)
     connection = Connection(credentials.require, jobs, environment.timing(), _mark_if_online)
     pause_changed = asyncio.Event()
-    async with control.serving(lambda: connection.presence, pause_changed.set, service=describe is not None):
+    async with control.serving(connection, pause_changed.set, service=service):
         chores = [_follow_pauses(connection, pause_changed), _keep_marking(connection), _keep_checking_version()]
-        if describe:
+        if service:
             chores.append(_prepare(describe))
         background = [asyncio.create_task(chore) for chore in chores]
         connected = asyncio.create_task(connection.run())  # last, so that its first `hello` knows of a pause

@@ -38,7 +38,8 @@ class Status:
                 shares.check(self.settings)
                 shares.check_present(self.settings)
         self.online = not self.paused and any(each.presence == Presence.ONLINE for each in self.responders)
-        self.newer_version = upgrades.newer_at(self.login.relay) if self.login else None
+        offered = [each.offered_version for each in self.responders if each.offered_version]
+        self.newer_version = next(filter(upgrades.is_newer, offered), None)
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
