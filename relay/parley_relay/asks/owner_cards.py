@@ -19,10 +19,10 @@ from parley_relay.asks.machine import effects as do
 from parley_relay.asks.machine import events as on
 from parley_relay.base import codes
 from parley_relay.discord import cards, quoting, wording
-from parley_relay.discord.history import Quote
+from parley_relay.discord.history import Sent
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.messages import CardId, Json, Subject
-from parley_relay.discord.messenger import Sent, Turn
+from parley_relay.discord.messenger import Delivery
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
 from parley_relay.store.ask_row import AskRow, CardRow
@@ -46,14 +46,15 @@ class _Card:
         self.needs_search = row.needs_search or row.sending
         self.searching = False
         self.inherited = False  # an earlier run began it, perhaps with other words
-        self.turn: Turn | None = None
+        self.sender: asyncio.Task[None] | None = None
+        self.delivery: Delivery | None = None  # of the latest part that this run sent
         self.blanking = asyncio.Lock()
 
     def row(self, closing: str | None) -> CardRow:
         closed = closing or self.closed
         return CardRow(self.nonce, tuple(self.showing), closed, self.parts, self.sending, self.needs_search)
 
-    def add_messages(self, quotes: list[Quote]) -> bool:
+    def add_messages(self, quotes: list[Sent]) -> bool:
         """Takes those that are this card's. True if one of them was unknown."""
         unknown = [quote.id for quote in quotes if quote.card == self.nonce and quote.id not in self.showing]
         self.showing |= dict.fromkeys(unknown)
@@ -87,9 +88,8 @@ class OwnerCards:
         self._cards = [_Card(card) for card in row.cards]
         self._next_nonce = row.next_card or new_card_nonce()
         self._not_before = 0.0
-        self._sending: asyncio.Task[None] | None = None
-        self._promised: dict[str, asyncio.Future[bool]] = {}  # by message: whether the reply to a press blanked it
-        self._work: set[asyncio.Future[Any]] = set()
+        self._replies: dict[str, asyncio.Future[str | None]] = {}  # by message: the line that a press's reply left
+        self._work: set[asyncio.Task[None]] = set()
 
     def knows(self, nonce: str) -> bool:
         return any(card.nonce == nonce for card in self._cards)
@@ -107,14 +107,14 @@ class OwnerCards:
             if card in newest
             or card.sending
             or card.needs_search
-            or any(message in self._promised or self._due(card, message) for message in card.showing)
+            or any(self._due(card, id) for id in card.showing)
         )
         return replace(row, channel=self._channel, cards=noted, next_card=self._next_nonce)
 
-    def show(self, what: do.ShowQuestion | do.ShowDraft) -> None:
+    def show(self, what: do.ShowQuestion | do.ShowDraft, *, record_first: bool = False) -> None:
         card = self._unfinished_or_new()
         card.sending = True
-        self._sending = self._start(self._send(card, what))
+        card.sender = self._start(self._send(card, what, record_first=record_first))
 
     def resume(self, *, sending: bool) -> None:
         for card in self._cards:
@@ -130,29 +130,27 @@ class OwnerCards:
         for card in self._newest():
             card.closed = why
             if inline and inline in card.showing:
-                card.showing[inline] = self._line(why)
-                self._await_reply(card, inline)
+                self._replies[inline] = asyncio.get_running_loop().create_future()
+                self._start(self._await_reply(card, inline))
             self._tidy(card)
         self._hold_back_next_card()
 
-    def replied(self, message: str, *, blanked: bool) -> None:
-        if (promise := self._promised.get(message)) and not promise.done():
-            promise.set_result(blanked)
+    def replied(self, message: str, line: str | None) -> None:
+        if (reply := self._replies.get(message)) and not reply.done():
+            reply.set_result(line)
 
     def notify(self, what: Cause | on.DraftFailed) -> None:
         self._services.messenger.notify(self._owner, news.notice(what, self._asker.username, own=self._own))
 
     def stop_sending(self) -> None:
         """Leaves a half-sent card for another run to complete."""
-        if self._cards and self._cards[-1].turn:
+        if self._cards:
             self._tidy(self._cards[-1])
-        elif self._sending:
-            self._sending.cancel()
 
     def abandon(self) -> None:
         for work in self._work:
             work.cancel()
-        if self._sending:
+        if self._cards and self._cards[-1].sender:
             self._services.background.spawn(self._blank_if_disowned(self._cards[-1]))
 
     async def settled(self) -> None:
@@ -172,19 +170,21 @@ class OwnerCards:
         """Delays the next card, whose buttons appear in the same spot, so that a double tap cannot hit them."""
         self._not_before = time.monotonic() + self._services.timing.settle
 
-    async def _send(self, card: _Card, what: do.ShowQuestion | do.ShowDraft) -> None:
-        if (wait := self._not_before - time.monotonic()) > 0:
-            await asyncio.sleep(wait)
+    async def _send(self, card: _Card, what: do.ShowQuestion | do.ShowDraft, *, record_first: bool) -> None:
+        if record_first and not await self._record(on.MessagePosted()):
+            return
+        await asyncio.sleep(max(0, self._not_before - time.monotonic()))
         try:
             intact = await self._catch_up(card) and await self._send_parts(card, self._draw(card, what))
         except DiscordError:
             self._report(on.CardFailed())
             return
         if intact:
-            card.sending, card.turn = False, None
+            card.sending = False
             await self._record(on.CardPosted(card.nonce))
-        elif card.inherited:
-            await self._replace(what)
+        elif card.inherited:  # its beginning does not match what must now be shown
+            self.close(do.Note.RESTARTED)
+            self.show(what, record_first=True)  # the row does not have the new card's nonce
         else:
             self._report(on.CardFailed())
 
@@ -200,13 +200,14 @@ class OwnerCards:
     async def _send_parts(self, card: _Card, parts: list[Json]) -> bool:
         """One message at a time, so that the buttons come last. False if one of them does not read as it should."""
         turn = self._services.messenger.turn(self._owner, self._asker.id, lambda: self._report(on.Waiting()))
-        async with turn as card.turn:
+        async with turn as send:
             for part, message in enumerate(parts):
                 if part and not await self._record(on.MessagePosted()):
                     raise DiscordError
-                sent = await card.turn.send(message, card.message_nonce(part), lambda: self._report(on.CardFailed()))
+                card.delivery = send(message, card.message_nonce(part))
+                sent = await card.delivery.sent()
                 self._landed(card, sent)
-                card.needs_search |= card.turn.uncertain
+                card.needs_search |= card.delivery.budget.uncertain
                 if part >= card.parts:
                     card.parts, card.next_part_unknown = part + 1, False
                 # What an earlier run sent may differ outside the quotes too, in its line about the sandbox. And if
@@ -218,15 +219,6 @@ class OwnerCards:
                 if not quoting.same_quotes(message["content"], sent.content):
                     return False
         return True
-
-    async def _replace(self, what: do.ShowQuestion | do.ShowDraft) -> None:
-        """Gives up on a half-sent card whose beginning does not match what must now be shown."""
-        this_task, self._sending = self._sending, None  # or closing would cancel it
-        self.close(do.Note.RESTARTED)
-        card = self._unfinished_or_new()
-        card.sending, self._sending = True, this_task
-        if await self._record(on.MessagePosted()):
-            await self._send(card, what)
 
     def _draw(self, card: _Card, what: do.ShowQuestion | do.ShowDraft) -> list[Json]:
         name, asker, deadline = CardId(Subject.ASK, self._row.key, card.nonce), self._asker, self._row.deadline
@@ -274,20 +266,19 @@ class OwnerCards:
 
     def _tidy(self, card: _Card) -> None:
         """Takes the card's unsent messages out of the queue, and blanks those that were sent if it is closed."""
-        if card.sending and self._sending and card is self._cards[-1]:
-            self._sending.cancel()
+        if card.sender:
+            card.sender.cancel()
         if (card.sending or card.needs_search) and not card.searching:
             card.searching = True
             self._start(self._find_strays(card))
-        self._blank(card)
+        self._start(self._blank(card))
 
     async def _find_strays(self, card: _Card) -> None:
         """Looks for messages that were sent, by this run or another, but whose ids never came back."""
         messenger, known = self._services.messenger, len(card.showing)
         line = self._line(card.closed or do.Note.RESTARTED)
-        turn, card.turn = card.turn, None
-        strays = [await turn.stray(line)] if turn else []
-        card.needs_search |= bool(turn and turn.uncertain)
+        strays = [await messenger.stray(card.delivery, line)] if card.delivery and card.sending else []
+        card.needs_search |= bool(card.delivery and card.delivery.budget.uncertain)
         if card.closed and card.needs_search:
             found = card.add_messages(await self._quotes_in_dm())
             if card.next_part_unknown and not found:
@@ -296,15 +287,15 @@ class OwnerCards:
         for sent in strays:
             if sent and "```" in sent.content:
                 self._landed(card, sent)
-        card.sending, card.searching = not card.closed, False
-        self._blank(card)
+        card.sending, card.searching = card.sending and not card.closed, False
+        self._start(self._blank(card))
         if len(card.showing) > known:
             await self._report(on.MessagePosted())
 
     async def _blank_if_disowned(self, card: _Card) -> None:
         """A node that was frozen may have sent a message after the ask's new node had closed its card."""
-        if card.turn:
-            await card.turn.landed()
+        if card.delivery:
+            await card.delivery.outcome
         row = await self._services.read_ask_with_retry(self._row.key)
         theirs = next((each for each in row.cards if each.nonce == card.nonce), None) if row else None
         if row and row.lists_card(card.nonce) and not (theirs and theirs.closed):
@@ -313,33 +304,19 @@ class OwnerCards:
             if self._channel and quote.card == card.nonce and not (theirs and quote.id in theirs.messages):
                 await self._services.messenger.blank(self._channel, quote.id, wording.CLOSED_PART)
 
-    async def _quotes_in_dm(self) -> list[Quote]:
+    async def _quotes_in_dm(self) -> list[Sent]:
         if not self._channel:  # no message has ever reached them
             return []
         return await self._services.messenger.read_quotes_with_retry(self._channel, since=self._row.began_at)
 
-    def _await_reply(self, card: _Card, message: str) -> None:
-        """Expects the reply to a press to blank `message`. If that reply is lost or late, blanks it with an edit."""
-        loop = asyncio.get_running_loop()
-        self._promised[message] = promise = loop.create_future()
-        overdue = loop.call_later(1.5 * self._services.timing.press, lambda: self.replied(message, blanked=False))
+    async def _await_reply(self, card: _Card, message: str) -> None:
+        """Holds back the card's edits while the reply to a press should blank `message`. It may be lost or late."""
+        async with card.blanking:
+            await asyncio.wait([self._replies[message]], timeout=1.5 * self._services.timing.press)
+            if (reply := self._replies.pop(message)).done():
+                card.showing[message] = reply.result()
 
-        def settle(_: object) -> None:
-            overdue.cancel()
-            del self._promised[message]
-            if not (promise.cancelled() or promise.result()):
-                card.showing[message] = None
-                self._blank(card)
-            self._work.discard(promise)
-
-        promise.add_done_callback(settle)
-        self._work.add(promise)
-
-    def _blank(self, card: _Card) -> None:
-        if any(self._due(card, message) for message in card.showing):
-            self._start(self._edit(card))
-
-    async def _edit(self, card: _Card) -> None:
+    async def _blank(self, card: _Card) -> None:
         async with card.blanking:
             for message in reversed(list(card.showing)):  # the buttons first
                 if self._channel and (line := self._due(card, message)):

@@ -46,8 +46,8 @@ async def serve(driver: Driver, request: AnyRequest) -> AnyReply:
             reply = await _watch(driver, request)
         case Pressed(_, press):
             reply = await _press(driver, press)
-        case Replied(_, message, blanked):
-            driver.cards.replied(message, blanked=blanked)
+        case Replied(_, message, line):
+            driver.cards.replied(message, line)
         case CancelAsk():
             await driver.post(on.Cancelled())
         case Collect():

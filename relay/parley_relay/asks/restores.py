@@ -60,6 +60,6 @@ class Restores:
             # If our clock is ahead of Discord's, some of these may be newer than the restore, and have rows.
             rows = await self._services.store.asks.held_for(owner)
             for message in found:
-                if not any(row.lists_card(message.card) for row in rows):
-                    line = wording.RESTORED if message.has_buttons else wording.CLOSED_PART
+                if message.card and not any(row.lists_card(message.card) for row in rows):
+                    line = wording.RESTORED if message.components else wording.CLOSED_PART
                     await messenger.blank(channel, message.id, line)

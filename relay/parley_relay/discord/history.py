@@ -1,4 +1,4 @@
-"""Reads the bot's own DM with someone, to find the messages of cards whose ids were lost."""
+"""Messages as Discord has stored them, and a search of the bot's own DM for those of cards whose ids were lost."""
 
 from typing import Final
 
@@ -13,15 +13,7 @@ from parley_shared import limits
 _PAGE: Final = 100  # the most that Discord gives
 
 
-class Quote(Struct, frozen=True):
-    """A message that still quotes a question or a draft."""
-
-    id: str
-    card: str  # its card's nonce
-    has_buttons: bool
-
-
-class _Author(Struct):
+class _Author(Struct, frozen=True):
     bot: bool = False
 
 
@@ -30,13 +22,18 @@ class _Component(Struct):
     components: "list[_Component]" = []
 
 
-class _Message(Struct):
+class Sent(Struct, frozen=True):
+    """A message in a DM."""
+
     id: Snowflake
-    author: _Author
+    channel_id: Snowflake
+    author: _Author = _Author()
     content: str = ""
     components: list[_Component] = []
 
+    @property
     def card(self) -> str | None:
+        """The nonce of its card, if it still quotes a question or a draft."""
         buttons = [button.custom_id for row in self.components for button in row.components]
         if buttons and (button := parse_custom_id(buttons[0])):
             card, _ = button
@@ -44,18 +41,18 @@ class _Message(Struct):
         return cards.card_of_earlier_part(self.content)
 
 
-async def quotes(rest: Rest, channel: str, *, since: float | None, until: float | None, within: float) -> list[Quote]:
-    """Those sent between the two times, oldest first. Raises DiscordError.
+async def quotes(rest: Rest, channel: str, *, since: float | None, until: float | None, within: float) -> list[Sent]:
+    """The messages sent between the two times that still quote something, oldest first. Raises DiscordError.
 
     With no `since`, it reads as far back from the last message as a card can stay open.
     """
     route = f"GET /channels/{{channel}}/messages?limit={_PAGE}{{before}}"
     before = f"&before={snowflake_at(until)}" if until else ""
-    read: list[_Message] = []
+    read: list[Sent] = []
     while True:
-        page = await rest.request(route, list[_Message], within=within, channel=channel, before=before)
+        page = await rest.request(route, list[Sent], within=within, channel=channel, before=before)
         read += page
         if len(page) < _PAGE or time_of(page[-1].id) < (since or time_of(read[0].id) - limits.LONGEST_TIMEOUT):
             break
         before = f"&before={page[-1].id}"
-    return [Quote(m.id, card, bool(m.components)) for m in reversed(read) if m.author.bot and (card := m.card())]
+    return [message for message in reversed(read) if message.author.bot and message.card]

@@ -11,7 +11,7 @@ budget. Waiting because Discord refused a request for any other reason is Discor
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import Final, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -62,31 +62,19 @@ class Pacer:
     async def turn(self, route: str, channel: str, budget: TimeBudget) -> AsyncIterator[None]:
         """Waits until a request may go. Raises TimeoutError as soon as that cannot be within its budget."""
         lock = self._turns.setdefault((route, channel), asyncio.Lock())  # kept only while a request holds or awaits it
-        await budget.queue(lock.acquire)
-        held = [lock]
-
-        def pass_on() -> None:
-            while held:
-                held.pop().release()
-
-        try:
-            if hold := self._empty.get(self._bucket(route, channel)):
-                await _wait_out(hold, budget)
+        with ExitStack() as bucket, ExitStack() as connection:
+            await budget.queue(lock.acquire)
+            bucket.callback(lock.release)
+            await _wait_out(self._empty.get(self._bucket(route, channel), _Hold()), budget)
             await _wait_out(self._pause, budget)
             await budget.queue(self._in_flight.acquire, provided=self._is_moving)
-            try:
-                await _wait_out(self._pause, budget)  # one may have begun meanwhile
-                await _wait_out(_Hold(self._next_slot()), budget)
-                budget.check()
-                overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, pass_on)
-                try:
-                    yield
-                finally:
-                    overstay.cancel()
-            finally:
-                self._in_flight.release()
-        finally:
-            pass_on()
+            connection.callback(self._in_flight.release)
+            await _wait_out(self._pause, budget)  # one may have begun meanwhile
+            await _wait_out(_Hold(self._next_slot()), budget)
+            budget.check()
+            overstay = asyncio.get_running_loop().call_later(_LONGEST_TURN, bucket.close)
+            connection.callback(overstay.cancel)
+            yield
 
     def learn(self, route: str, channel: str, response: Response, budget: TimeBudget) -> None:
         headers, now = response.headers, asyncio.get_running_loop().time()

@@ -1,85 +1,51 @@
 """Decides whose card goes next into a DM.
 
-Discord takes about one message a second in each DM, and a card can be twelve. So each owner has a queue, in which one
-whole card is sent at a time and senders take turns: however many cards one friend has waiting, another friend's card
-waits for only one of them. Each node has its own queues.
+Discord takes about one message a second in each DM, and a card can be twelve. So one whole card is sent at a time, and
+senders take turns: however many cards one friend has waiting, another friend's card waits for only one of them. Each
+node has its own queues.
+
+A card passes through three first-come, first-served lines. Only the front of its sender's own line can join the line
+of all senders, which makes them take turns. Only the front of that can join the line for the DM itself, where an urgent
+message goes directly, and so gets every other turn.
 """
 
 import asyncio
-from collections import deque
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from typing import Final
+from weakref import WeakValueDictionary
 
+from parley_relay.discord.http import DiscordError
 from parley_shared import limits
+
+log = logging.getLogger(__name__)
 
 # Senders that are not askers. An asker is named by their Discord id, which is all digits.
 NOTICES: Final = "notices"  # takes turns like an asker
-URGENT: Final = "urgent"  # someone's HTTP request is waiting on it, so it gets every other turn
+URGENT: Final = "urgent"  # someone's HTTP request is waiting on it
 
 
-class QueueFull(Exception):
-    """That sender already has as many waiting for that owner as it may."""
-
-
-class Place:
-    """One card's place in a queue. Its holder may send once `reached` is done, and must always leave."""
-
-    def __init__(self, owner: str, sender: str) -> None:
-        self.owner = owner
-        self.sender = sender
-        self.reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-
-
-class _Queue:
-    """One owner's queue. It exists only while a card is being sent."""
-
-    def __init__(self, sending: Place) -> None:
-        self.sending = sending
-        self.waiting: dict[str, deque[Place]] = {}  # by sender, in the order of their next turns
-
-    def remove(self, place: Place) -> None:
-        places = self.waiting.get(place.sender)
-        if places and place in places:
-            places.remove(place)
-            if not places:
-                del self.waiting[place.sender]
-
-    def advance(self) -> None:
-        last = self.sending.sender
-        if last in self.waiting:
-            self.waiting[last] = self.waiting.pop(last)  # behind everyone, even those who came during its turn
-        sender = URGENT if URGENT in self.waiting and last != URGENT else next(iter(self.waiting))
-        self.sending = self.waiting[sender][0]
-        self.remove(self.sending)
-        if not self.sending.reached.cancelled():  # otherwise its holder is about to leave, which advances again
-            self.sending.reached.set_result(None)
+class _Line(asyncio.Lock):
+    length = 0
 
 
 class Queues:
-    """Keeps one queue for each owner's DM, and hands out turns to send."""
+    """Hands out turns to send into each owner's DM."""
 
     def __init__(self) -> None:
-        self._queues: dict[str, _Queue] = {}
+        self._lines: WeakValueDictionary[tuple[str, str], _Line] = WeakValueDictionary()  # each goes once it is empty
 
-    def join(self, owner: str, sender: str) -> Place:
-        """Raises QueueFull. The limits on asks in flight keep askers well short of that."""
-        place = Place(owner, sender)
-        if queue := self._queues.get(owner):
-            places = queue.waiting.setdefault(sender, deque())
-            if len(places) >= limits.ASKS_PER_RECIPIENT:
-                raise QueueFull
-            places.append(place)
-        else:
-            self._queues[owner] = _Queue(place)
-            place.reached.set_result(None)
-        return place
-
-    def leave(self, place: Place) -> None:
-        """Ends the turn, or the wait for it. Safe to repeat."""
-        if not (queue := self._queues.get(place.owner)):
-            return
-        if queue.sending is not place:
-            queue.remove(place)
-        elif queue.waiting:
-            queue.advance()
-        else:
-            del self._queues[place.owner]
+    @asynccontextmanager
+    async def turn(self, owner: str, sender: str) -> AsyncIterator[None]:
+        """Raises DiscordError if the sender's line is full. The limits on asks keep askers well short of that."""
+        own, senders, dm = (self._lines.setdefault((owner, name), _Line()) for name in (sender, "senders", "dm"))
+        if own.length > limits.ASKS_PER_RECIPIENT:
+            log.warning("too many messages are waiting for one DM")
+            raise DiscordError
+        own.length += 1
+        try:
+            async with own, nullcontext() if sender == URGENT else senders, dm:
+                yield
+        finally:
+            own.length -= 1

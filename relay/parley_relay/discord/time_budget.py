@@ -13,24 +13,19 @@ class TimeBudget:
     It counts down in short ticks instead of setting a deadline. If the process is frozen, the next tick comes very
     late but is still charged as a short one, so the relay's stall is not put down to Discord.
 
-    `on_overdue` is called if the time runs out. `on_waiting` is called at each tick that finds the request queued.
+    `on_waiting` is called at each tick that finds the request queued.
     """
 
-    def __init__(
-        self,
-        seconds: float,
-        on_overdue: Callable[[], object] = lambda: None,
-        on_waiting: Callable[[], object] = lambda: None,
-    ) -> None:
+    def __init__(self, seconds: float, on_waiting: Callable[[], object] = lambda: None) -> None:
         self.attempted = False  # whether anything has left for Discord
         self.uncertain = False  # whether an attempt that failed may have taken effect all the same
         self.withdrawn = False
         self.collisions = 0  # how often another node, or our last run, had used up a rate limit first
         self._left = seconds
         self._tick_seconds = seconds / TICKS
-        self._on_overdue = on_overdue
         self._on_waiting = on_waiting
         self._loop = asyncio.get_running_loop()
+        self.ended: asyncio.Future[None] = self._loop.create_future()  # once it has run out or been withdrawn
         self._charged_until = self._loop.time()
         self._is_queued: Callable[[], bool] = lambda: False
         self._wait: asyncio.Timeout | None = None
@@ -81,7 +76,6 @@ class TimeBudget:
         self._charge()
         if self._left <= 0:
             self._end()
-            self._on_overdue()
             return
         self._ticker = self._loop.call_later(self._tick_seconds, self._tick)
         if self._is_queued():
@@ -90,5 +84,7 @@ class TimeBudget:
     def _end(self) -> None:
         self._left = 0
         self._ticker.cancel()
+        if not self.ended.done():
+            self.ended.set_result(None)
         if self._wait and not self._wait.expired():
             self._wait.reschedule(self._loop.time())

@@ -118,7 +118,7 @@ class Presses:
     async def _follow_up(self, press: Press, result: PressResult, *, in_time: bool) -> None:
         if isinstance(result, CardClosed) and result.by_ask:
             with suppress(UnknownAsk, NoAnswer, Unavailable):
-                replied = Replied(press.card.request, press.message, blanked=in_time)
+                replied = Replied(press.card.request, press.message, result.line if in_time else None)
                 await self._registry.send(replied, self._services.timing.acknowledge)
             return  # the ask has noted the username, and sees to its own cards
         with suppress(StorageFailed):

@@ -14,9 +14,10 @@ from typing import Final
 from msgspec import Struct
 
 from parley_relay.discord import messages, quoting
+from parley_relay.discord.history import Sent
 from parley_relay.discord.http import DiscordError, Http
 from parley_relay.discord.messages import CardId, Json, Subject
-from parley_relay.discord.messenger import Sent, new_nonce
+from parley_relay.discord.messenger import new_nonce
 from parley_relay.discord.pacing import Pacer
 from parley_relay.discord.rest import Rest
 from parley_relay.hosting import checks, hard_cards

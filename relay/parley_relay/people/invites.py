@@ -11,10 +11,10 @@ from parley_relay.base.errors import OverLimit, Refusal, StorageFailed
 from parley_relay.base.rates import Rate
 from parley_relay.cluster.bus.messages import CardClosed, PressResult, Unmoved
 from parley_relay.discord import cards, wording
+from parley_relay.discord.history import Sent
 from parley_relay.discord.http import DiscordError
 from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Action, CardId, Subject
-from parley_relay.discord.messenger import Sent
 from parley_relay.people.membership import require_member
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account

@@ -14,15 +14,34 @@ from mockdiscord.model import RateLimits
 from parley_relay.base.background import Background
 from parley_relay.discord import messages
 from parley_relay.discord.http import DiscordError, Http
-from parley_relay.discord.messenger import Messenger
+from parley_relay.discord.messenger import Messenger, new_nonce
 from parley_relay.discord.pacing import Pacer
-from parley_relay.discord.queue import NOTICES, URGENT, QueueFull, Queues
+from parley_relay.discord.queue import NOTICES, URGENT, Queues
 from parley_relay.discord.rest import Rest
 from parley_relay.store.accounts import Account
 from parley_shared import limits
 from parley_shared.timing import Timing
+from tests.world import eventually
 
 SENDERS = ["1", "2", "3", NOTICES, URGENT]
+
+
+class Place:
+    """A card in the queue, which keeps its turn until it leaves."""
+
+    def __init__(self, queues, sender):
+        self.sender, self.reached = sender, False
+        self.task = asyncio.create_task(self._hold(queues))
+
+    async def _hold(self, queues):
+        async with queues.turn("owner", self.sender):
+            self.reached = True
+            await asyncio.Event().wait()
+
+
+async def let_the_queue_move():
+    for _ in range(10):
+        await asyncio.sleep(0)
 
 
 @given(st.lists(st.sampled_from(SENDERS) | st.integers(0, 24) | st.none(), max_size=25, min_size=10))
@@ -33,12 +52,13 @@ def test_one_card_is_sent_at_a_time_and_nobody_is_passed_twice(steps):
         queues, places, passed_by, sending = Queues(), [], {}, None
         for step in [*steps, *[None] * len(steps)]:
             if isinstance(step, str):
-                places.append(queues.join("owner", step))
+                places.append(Place(queues, step))
             elif places:
                 leaving = sending if step is None else places[step % len(places)]
                 places.remove(leaving)
-                queues.leave(leaving)
-            reached = [place for place in places if place.reached.done()]
+                leaving.task.cancel()
+            await let_the_queue_move()
+            reached = [place for place in places if place.reached]
             assert len(reached) == bool(places)
             waiting = {place.sender for place in places}
             passed_by = {sender: others for sender, others in passed_by.items() if sender in waiting}
@@ -53,18 +73,20 @@ def test_one_card_is_sent_at_a_time_and_nobody_is_passed_twice(steps):
                     assert max(askers.values(), default=0) <= 1
                     assert urgent <= askers.total() + 1
                     assert sender != URGENT or askers.total() <= 1
-        assert queues.join("owner", "1").reached.done()
+        async with asyncio.timeout(0), queues.turn("owner", "1"):  # the queue is empty, so this does not wait
+            pass
 
     asyncio.run(play())
 
 
 async def test_a_senders_share_of_the_queue_is_bounded():
     queues = Queues()
-    for _ in range(1 + limits.ASKS_PER_RECIPIENT):
-        queues.join("owner", NOTICES)
-    with pytest.raises(QueueFull):
-        queues.join("owner", NOTICES)
-    assert not queues.join("owner", "1").reached.done()
+    *waiting, refused = [Place(queues, NOTICES) for _ in range(2 + limits.ASKS_PER_RECIPIENT)]
+    other = Place(queues, "1")
+    with pytest.raises(DiscordError):
+        await refused.task
+    await let_the_queue_move()
+    assert [place.task.cancel() for place in (*waiting, other)] == [True] * (2 + limits.ASKS_PER_RECIPIENT)
 
 
 class Node:
@@ -72,15 +94,15 @@ class Node:
 
     def __init__(self, messenger):
         self.messenger = messenger
-        self.waiting, self.overdue = asyncio.Queue(), asyncio.Queue()
-        self.turns = {}
+        self.waiting = set()
+        self.deliveries = {}
 
     def card(self, owner, asker, *parts):
         async def post():
-            async with self.messenger.turn(owner, asker, lambda: self.waiting.put_nowait(parts[0])) as turn:
-                self.turns[parts[0]] = turn
+            async with self.messenger.turn(owner, asker, lambda: self.waiting.add(parts[0])) as send:
                 for part in parts:
-                    await turn.send(messages.plain(part), None, lambda: self.overdue.put_nowait(parts[0]))
+                    self.deliveries[part] = send(messages.plain(part), new_nonce())
+                    await self.deliveries[part].sent()
 
         return asyncio.create_task(post())
 
@@ -138,14 +160,14 @@ async def test_a_bucket_that_takes_longer_than_the_allowance_is_waited_for(world
     relay = node()
     await world.discord.set_rate_limits(RateLimits(channel_requests=1, channel_seconds=15))
     await relay.card(owner, "a", "first", "second")
-    assert (relay.waiting.qsize(), relay.overdue.qsize()) == (1, 0)
+    assert relay.waiting == {"first"}
     assert (await world.discord.counts(owner.id))["rate_limited"] == 0
 
 
 async def test_the_global_limit_is_waited_for(world, node):
     relay, owners = node(per_second=1), [await new_owner(world) for _ in range(20)]
     await asyncio.gather(*(relay.card(owner, "a", "hello") for owner in owners))
-    assert relay.overdue.empty()
+    assert [await shown(world, owner) for owner in owners] == [["hello"]] * 20
 
 
 async def test_a_bucket_that_the_last_run_emptied_is_waited_for(world, node, owner):
@@ -162,10 +184,11 @@ async def test_nodes_that_race_for_one_bucket_all_get_their_cards_through(world,
 
 
 @pytest.mark.parametrize("retry_after", [0.001, 2.5])
-async def test_a_429_for_ever_is_discords_failure(world, node, owner, retry_after):
+async def test_a_429_for_ever_is_discords_failure(world, node, owner, retry_after, caplog):
     await world.discord.inject("create_message", owner.id, retry_after=retry_after, count=None)
-    with pytest.raises(DiscordError, match="429"):
+    with pytest.raises(DiscordError):
         await node().card(owner, "a", "hello")
+    await eventually(lambda: any("429" in getattr(record, "why", "") for record in caplog.records))
     assert (await world.discord.counts(owner.id))["rate_limited"] <= 51  # five a second
 
 
@@ -181,12 +204,9 @@ async def test_when_discord_hangs_every_card_becomes_overdue(world, node):
     relay, owners = node(), [await new_owner(world) for _ in range(18)]
     for owner in owners:
         await world.discord.inject("create_message", owner.id, hold="before", count=None)
-    cards = {owner.id: relay.card(owner, "a", owner.id) for owner in owners}
-    cards["behind"] = relay.card(owners[0], "b", "behind")
+    cards = [*(relay.card(owner, "a", owner.id) for owner in owners), relay.card(owners[0], "b", "behind")]
     async with asyncio.timeout(25):  # before any request gives up its connection
-        assert {await relay.overdue.get() for _ in cards} == set(cards)
-    await world.discord.clear_faults()
-    await asyncio.gather(*cards.values(), return_exceptions=True)
+        assert {type(result) for result in await asyncio.gather(*cards, return_exceptions=True)} == {DiscordError}
 
 
 async def test_the_relays_own_stall_is_not_discords_time(world, node, owner, clock):
@@ -197,7 +217,7 @@ async def test_the_relays_own_stall_is_not_discords_time(world, node, owner, clo
     clock.advance(12.5)  # all at once, as for a frozen process
     await world.discord.release(held)
     await card
-    assert relay.overdue.empty()
+    assert await shown(world, owner) == ["hello"]
 
 
 async def test_a_cancelled_card_that_has_not_left_is_never_sent(world, node, owner):
@@ -205,11 +225,11 @@ async def test_a_cancelled_card_that_has_not_left_is_never_sent(world, node, own
     await world.discord.set_rate_limits(RateLimits(channel_requests=1, channel_seconds=15))
     await relay.card(owner, "a", "first")
     paced, queued, last = (relay.card(owner, "a", name) for name in ("paced", "queued", "last"))
-    assert {await relay.waiting.get() for _ in range(3)} == {"paced", "queued", "last"}
+    await eventually(lambda: relay.waiting == {"paced", "queued", "last"})
     paced.cancel()
     queued.cancel()
     await last
-    assert await relay.turns["paced"].stray("withdrawn") is None
+    assert await relay.messenger.stray(relay.deliveries["paced"], "withdrawn") is None
     assert await shown(world, owner) == ["first", "last"]
 
 
@@ -221,7 +241,7 @@ async def test_a_cancelled_send_that_has_left_is_found(world, node, owner, troub
     await world.discord.wait_for_fault(held)
     card.cancel()
     await world.discord.release(held)
-    found = await relay.turns["hello"].stray("withdrawn")
+    found = await relay.messenger.stray(relay.deliveries["hello"], "withdrawn")
     assert [(found.id, "hello")] == [(each.id, each.content) for each in await world.discord.messages(owner.id)]
 
 

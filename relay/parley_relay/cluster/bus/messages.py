@@ -151,10 +151,10 @@ class Pressed(ToAsk[PressResult | None], frozen=True):
 
 
 class Replied(ToAsk[None], frozen=True):
-    """Discord has been given the reply to a press. Unless that `blanked` the message, the ask must edit it."""
+    """Discord has been given the reply to a press. Unless that blanked the message, the ask must edit it."""
 
     message: str
-    blanked: bool
+    line: str | None  # what the message now says. None if the reply was too late
 
 
 AnyRequest = (
