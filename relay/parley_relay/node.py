@@ -14,7 +14,6 @@ from parley_relay.asks.restores import Restores
 from parley_relay.base.background import Background
 from parley_relay.base.errors import StartupError, StorageFailed
 from parley_relay.cluster.bus import Bus
-from parley_relay.cluster.bus.memory import MemoryBus
 from parley_relay.cluster.lease import Lease, node_address
 from parley_relay.cluster.steadiness import Steadiness
 from parley_relay.discord import application
@@ -130,8 +129,7 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         # The claim comes before the upgrade, which must not change the tables under a relay that is running.
         await store.database.claim(alone=not settings.redis_url, expiry=settings.timing.grace)
         await store.upgrade()
-        bus = await _open_bus(settings)
-        stack.push_async_callback(bus.close)
+        bus = await _open_bus(settings, stack)
 
         background = Background()
         messenger = Messenger(rest, store.accounts, settings.timing, background)
@@ -142,11 +140,14 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         yield relay
 
 
-async def _open_bus(settings: Settings) -> Bus:
+async def _open_bus(settings: Settings, stack: AsyncExitStack) -> Bus:
     if not (settings.redis_url and settings.cluster_key):
-        return MemoryBus()
+        return Bus()
     try:
         from parley_relay.cluster.bus.redis import RedisBus
     except ImportError:
         raise StartupError("PARLEY_REDIS_URL is set: install Parley with its `cluster` extra.") from None
-    return await RedisBus.open(settings.redis_url, settings.cluster_key, settings.timing)
+    bus = RedisBus(settings.redis_url, settings.cluster_key, settings.timing)
+    stack.push_async_callback(bus.close)
+    await bus.connect()
+    return bus

@@ -7,12 +7,8 @@ do, and all that they can do in return is to post an event.
 import asyncio
 import logging
 import time
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
-from typing import NamedTuple, assert_never
-
-from msgspec.structs import replace
+from typing import assert_never
 
 from parley_relay.asks.asker_watch import AskerWatch
 from parley_relay.asks.machine import effects as do
@@ -39,16 +35,8 @@ log = logging.getLogger(__name__)
 _MUST_BE_RECORDED = (on.Decision, on.CardPosted, on.MessagePosted)
 
 
-class _Posted(NamedTuple):
-    """An event in the queue."""
-
-    event: on.Event
-    press: Press | None
-    handled: asyncio.Future[bool]
-
-
 class Driver:
-    """Runs one ask on this node: queues its events, steps the state machine, and performs the effects.
+    """Runs one ask on this node: steps the state machine with each event in turn, and performs the effects.
 
     When a step begins with a database write, nothing else happens until that write has finished.
     """
@@ -58,7 +46,7 @@ class Driver:
     ) -> None:
         self.ask, first_effects = resume(row)
         self.row = row
-        self.owner = owner
+        self.owner_name = owner.username
         self.timing = services.timing
         self.watch = AskerWatch(services, self.post)
         self.cards = OwnerCards(services, row, asker, owner, self.post)
@@ -67,12 +55,11 @@ class Driver:
         self._services = services
         self._asker = asker
         self._on_gone = on_gone
-        self._queue: deque[_Posted] = deque()
-        self._busy = False
+        self._one_at_a_time = asyncio.Lock()  # first come, first served
         self._checking: asyncio.Task[None] | None = None
         self._waiters = Waiters()
-        self._loop = asyncio.get_running_loop()
-        self._deadline = self._loop.call_later(row.deadline - time.time(), self.post, on.DeadlinePassed())
+        seconds_left = row.deadline - time.time()
+        self._deadline = asyncio.get_running_loop().call_later(seconds_left, self.post, on.DeadlinePassed())
         for effect in first_effects:
             self._perform(effect, inline=None)
 
@@ -81,31 +68,20 @@ class Driver:
 
         `press` is where a decision came from. If it closes its card, the reply to it will blank its message.
         """
-        handled = self._loop.create_future()
-        self._queue.append(_Posted(event, press, handled))
-        if not self._busy:
-            self._drain()
-        return handled
+
+        async def handle() -> bool:
+            async with self._one_at_a_time:
+                return await self._handle(event, press)
+
+        return asyncio.shield(self._services.background.spawn(handle()))
 
     async def caught_up(self) -> None:
         """Waits for every event posted so far."""
-        if self._busy:
-            await self.post(on.Event())
+        await self.post(on.Event())
 
     async def until(self, condition: Callable[[Ask], object], seconds: float | None = None) -> None:
         """Waits until the condition has held, the ask is lost, or `seconds` have passed."""
         await self._waiters.until(lambda: condition(self.ask) or self.ask.stage is Stage.LOST, seconds)
-
-    def see_owner(self, person: Account) -> None:
-        """Takes the username and avatar that came with a press. The database hears only of a change."""
-
-        async def store() -> None:
-            with suppress(StorageFailed):
-                await self._services.store.accounts.refresh(person)
-
-        if (person.username, person.avatar) != (self.owner.username, self.owner.avatar):
-            self.owner = replace(self.owner, username=person.username, avatar=person.avatar)
-            self._services.background.spawn(store())
 
     async def check_ownership(self) -> None:
         """A node that was frozen may not have noticed yet that the ask has moved."""
@@ -119,41 +95,26 @@ class Driver:
         await self.until(lambda ask: ask.stage is not Stage.ENDED)
         await self.cards.settled()
 
-    def _drain(self) -> None:
-        """Handles queued events in order. An event that needs a database write blocks the rest until it is done."""
-        self._busy = True
-        writing = False
+    async def _handle(self, event: on.Event, press: Press | None) -> bool:
+        after, effects = step(self.ask, self._vetted(event))
+        instead = None
         try:
-            while self._queue and not writing:
-                posted = self._queue.popleft()
-                after, effects = step(self.ask, self._vetted(posted.event))
-                if effects and isinstance(effects[0], do.Commit | do.RecordMessages):
-                    self._services.background.spawn(self._write_and_apply(posted, after, effects))
-                    writing = True
-                else:
-                    self._apply(posted, after, effects)
-        finally:
-            self._busy = writing
-
-    async def _write_and_apply(self, posted: _Posted, after: Ask, effects: list[do.Effect]) -> None:
-        instead, stands = None, True
-        try:
-            instead = await self._write(after, effects, posted.press)
-        except Exception as error:  # whatever it is, the events behind this one must not be stuck
+            if effects and isinstance(effects[0], do.Commit | do.RecordMessages):
+                instead = await self._write(after, effects, press)
+        except Exception as error:  # whatever it is, an ask must still be able to end
             if not isinstance(error, StorageFailed):
                 log.exception("could not record an ask")
-            stands = not isinstance(posted.event, _MUST_BE_RECORDED)
-        try:
-            if instead:
-                self._queue.appendleft(posted._replace(event=instead))
-            elif stands:
-                self._apply(posted, after, effects)
-            else:
-                _settle(posted.handled, False)
-                if isinstance(posted.event, on.Decision) and not self._checking:
-                    self._checking = self._services.background.spawn(self._compare_with_row(posted.event.card))
-        finally:
-            self._drain()
+            if isinstance(event, on.Decision) and not self._checking:
+                self._checking = self._services.background.spawn(self._compare_with_row(event.card))
+            if isinstance(event, _MUST_BE_RECORDED):
+                return False
+        if instead:
+            return await self._handle(instead, press)
+        self.ask = after
+        for effect in effects:
+            self._perform(effect, press.message if press else None)
+        self._waiters.changed()
+        return True
 
     async def _compare_with_row(self, card: str) -> None:
         """A press whose write failed may have been committed all the same. If so, the ask resumes from its row."""
@@ -200,13 +161,6 @@ class Driver:
                 return on.DraftFailed(event.responder, DraftFailure.TOO_LONG)
         return event
 
-    def _apply(self, posted: _Posted, after: Ask, effects: list[do.Effect]) -> None:
-        self.ask = after
-        _settle(posted.handled, True)
-        for effect in effects:
-            self._perform(effect, posted.press.message if posted.press else None)
-        self._waiters.changed()
-
     def _perform(self, effect: do.Effect, inline: str | None) -> None:
         match effect:
             case do.Commit() | do.RecordMessages():
@@ -229,7 +183,7 @@ class Driver:
                 self.cards.notify(what)
             case do.Deliver(ending):
                 self._deadline.cancel()
-                self.watch.deliver(ending)
+                self.watch.restart_grace()
                 metrics.ASKS_ENDED.labels(ending.cause.status.value, ending.cause.value).inc()
                 log.info("ask ended", extra={"cause": ending.cause, "attempt": self.row.attempt})
             case do.Forget(keep_row):
@@ -248,7 +202,7 @@ class Driver:
     def _stop(self) -> None:
         self._deadline.cancel()
         self.responder.stop()
-        self.watch.stop(self.ask.ending)
+        self.watch.stop()
 
     async def _wind_up(self, keep_row: bool) -> None:
         """Removes the row only once the cards are blank, so that after a crash the next run can finish blanking."""
@@ -262,8 +216,3 @@ class Driver:
                 return self._on_gone(self)
             except StorageFailed:
                 await asyncio.sleep(self.timing.poll)
-
-
-def _settle(handled: asyncio.Future[bool], result: bool) -> None:
-    if not handled.done():  # whoever waited for it may have been cancelled
-        handled.set_result(result)

@@ -104,10 +104,7 @@ class OwnerCards:
         noted = tuple(
             card.row(closing if card in newest else None)
             for card in self._cards
-            if card in newest
-            or card.sending
-            or card.needs_search
-            or any(self._due(card, id) for id in card.showing)
+            if card in newest or card.sending or card.needs_search or any(self._due(card, id) for id in card.showing)
         )
         return replace(row, channel=self._channel, cards=noted, next_card=self._next_nonce)
 

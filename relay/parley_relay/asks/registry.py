@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from parley_relay.asks import requests
 from parley_relay.asks.driver import Driver
@@ -15,7 +15,7 @@ from parley_relay.asks.owner_cards import new_card_nonce
 from parley_relay.base import metrics
 from parley_relay.base.errors import OverLimit, Unavailable
 from parley_relay.cluster.bus import BusDown, NoAnswer, NoListener
-from parley_relay.cluster.bus.messages import AnyReply, AnyRequest, HowSteady, Sever, ToAsk
+from parley_relay.cluster.bus.messages import AnyReply, HowSteady, Request, Sever, ToAsk
 from parley_relay.cluster.lease import Lease, node_address
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -37,8 +37,8 @@ class Registry:
         self._services = services
         self._lease = lease
         self._drivers: dict[str, Driver] = {}
-        self._arriving: set[str] = set()  # their rows may name this node, though their drivers are yet to come
-        self._askers_of: dict[str, dict[str, str]] = {}  # recipient -> key -> asker
+        # Asks whose rows may name this node, though their drivers are yet to come. A new one counts towards the limits.
+        self._arriving: dict[str, AskRow | None] = {}
         self._paused = False
 
     async def start(self, key: str, asker: Account, owner: Account, timeout: float, question_digest: str) -> None:
@@ -57,14 +57,9 @@ class Registry:
             question_digest=question_digest,
         )
         self._check_room_for(row)
-        with self._arrival(key):
-            self._askers_of.setdefault(owner.id, {})[key] = asker.id  # counts while the row is being written
-            try:
-                if await self._services.store.asks.create(row):
-                    self._hold(row, asker, owner)
-            finally:
-                if key not in self._drivers:
-                    self._uncount(row)
+        with self._arrival(key, row):
+            if await self._services.store.asks.create(row):
+                self._hold(row, asker, owner)
 
     async def send(self, request: ToAsk[R], timeout: float) -> R:
         """Reaches the ask wherever it is, taking it over if its node has gone.
@@ -79,22 +74,22 @@ class Registry:
                 await self._take_over(row.key)
             if row.key not in self._drivers and row.node:
                 return await self._services.bus.call(node_address(row.node), request, timeout)
-        return cast(R, await self.serve(cast(AnyRequest, request)))
+        return cast(R, await self.serve(request))
 
-    async def send_with_retry(self, request: ToAsk[R], timeout: float) -> R:
-        """Like `send`, but retries for the grace period while a takeover is under way or the bus is down."""
-        timing, steadiness = self._services.timing, self._services.steadiness
-        give_up_at = time.monotonic() + timing.absence
+    async def send_with_retry(self, request: ToAsk[R], timeout: float, outlast: type[Unavailable] = BusDown) -> R:
+        """Like `send`, but retries for the grace period during a takeover, or a fault of the kind `outlast`."""
+        timing, give_up_at = self._services.timing, None
         while True:
             try:
                 return await self.send(request, timeout)
             except (NoAnswer, Unavailable) as error:
-                may_pass = isinstance(error, NoAnswer | BusDown) and time.monotonic() < give_up_at
-                if not (may_pass or steadiness.just_stalled):
+                give_up_at = give_up_at or time.monotonic() + timing.grace
+                may_pass = isinstance(error, NoAnswer | outlast) and time.monotonic() < give_up_at
+                if not (may_pass or self._services.steadiness.just_stalled):
                     raise
             await asyncio.sleep(timing.retry)
 
-    async def serve(self, request: AnyRequest) -> AnyReply:
+    async def serve(self, request: Request[Any]) -> AnyReply:
         if isinstance(request, HowSteady):
             return self._services.steadiness.here()
         if isinstance(request, ToAsk) and (driver := self._drivers.get(request.key)):
@@ -128,11 +123,8 @@ class Registry:
         await asyncio.gather(*(driver.pause() for driver in self._drivers.values()))
 
     def _check_room_for(self, row: AskRow) -> None:
-        askers = [
-            asker
-            for key, asker in self._askers_of.get(row.recipient, {}).items()
-            if key not in self._drivers or self._drivers[key].ask.stage in OPEN
-        ]
+        rows = [*self._arriving.values(), *(each.row for each in self._drivers.values() if each.ask.stage in OPEN)]
+        askers = [other.asker for other in rows if other and other.recipient == row.recipient]
         if askers.count(row.asker) >= limits.ASKS_PER_PAIR:
             raise OverLimit(f"The limit is {limits.ASKS_PER_PAIR} open questions to one person. Wait for one to end.")
         if len(askers) >= limits.ASKS_PER_RECIPIENT:
@@ -157,16 +149,15 @@ class Registry:
         return key in self._drivers or key in self._arriving
 
     @contextmanager
-    def _arrival(self, key: str) -> Iterator[None]:
-        self._arriving.add(key)
+    def _arrival(self, key: str, new: AskRow | None = None) -> Iterator[None]:
+        self._arriving[key] = new
         try:
             yield
         finally:
-            self._arriving.remove(key)
+            del self._arriving[key]
 
     def _hold(self, row: AskRow, asker: Account, owner: Account, *first_events: on.Event) -> None:
         self._drivers[row.key] = driver = Driver(self._services, row, asker, owner, self._drop)
-        self._askers_of.setdefault(row.recipient, {})[row.key] = row.asker
         metrics.ASKS_HELD.inc()
         for event in first_events:
             driver.post(event)
@@ -176,11 +167,4 @@ class Registry:
     def _drop(self, driver: Driver) -> None:
         if self._drivers.get(driver.row.key) is driver:
             del self._drivers[driver.row.key]
-            self._uncount(driver.row)
             metrics.ASKS_HELD.dec()
-
-    def _uncount(self, row: AskRow) -> None:
-        askers = self._askers_of[row.recipient]
-        del askers[row.key]
-        if not askers:
-            del self._askers_of[row.recipient]

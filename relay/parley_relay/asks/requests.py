@@ -1,27 +1,13 @@
 """Turns what reaches an ask from the asker and the owner into events, and its state into replies."""
 
-from typing import Final
+from typing import Any, Final
 
 from parley_relay.asks.driver import Driver
 from parley_relay.asks.machine import events as on
 from parley_relay.asks.machine.checks import is_same_question, may_decide
 from parley_relay.asks.machine.state import Ask, Stage
 from parley_relay.cluster.bus import NoListener
-from parley_relay.cluster.bus.messages import (
-    AnyReply,
-    AnyRequest,
-    AskForReason,
-    CancelAsk,
-    CardClosed,
-    Collect,
-    Pressed,
-    PressResult,
-    Replied,
-    Sever,
-    Unmoved,
-    View,
-    Watch,
-)
+from parley_relay.cluster.bus import messages as bus
 from parley_relay.discord import wording
 from parley_relay.discord.interactions import Press
 from parley_relay.discord.messages import Action
@@ -38,43 +24,39 @@ _STAGES: Final = {
 _REASON_LOST: Final = "There was a reason, but it was lost before it reached you: the relay keeps none."
 
 
-async def serve(driver: Driver, request: AnyRequest) -> AnyReply:
+async def serve(driver: Driver, request: bus.ToAsk[Any]) -> bus.AnyReply:
     """Raises NoListener if the ask turns out to have moved, so that the caller looks for it again."""
-    reply: AnyReply = None
+    reply: bus.AnyReply = None
     match request:
-        case Watch():
+        case bus.Watch():
             reply = await _watch(driver, request)
-        case Pressed(_, press):
+        case bus.Pressed(_, press):
             reply = await _press(driver, press)
-        case Replied(_, message, line):
+        case bus.Replied(_, message, line):
             driver.cards.replied(message, line)
-        case CancelAsk():
+        case bus.CancelAsk():
             await driver.post(on.Cancelled())
-        case Collect():
+        case bus.Collect():
             await driver.post(on.Collected())
-        case Sever():
+        case bus.Sever():
             await driver.post(on.Severed())
     if driver.ask.stage is Stage.LOST:
         raise NoListener
     return reply
 
 
-async def _watch(driver: Driver, request: Watch) -> View:
-    watch, seen = driver.watch, request.seen
+async def _watch(driver: Driver, request: bus.Watch) -> bus.View:
     await driver.post(on.Submitted(request.question, request.secret))
     if not is_same_question(driver.ask, request.question, request.secret):
         return wire.Ended.because(Cause.QUESTION_CHANGED)  # never reveal the real ending to this connection
 
-    def has_news(ask: Ask) -> bool:
-        return watch.ending is not None or _stage(ask, seen) != seen
+    driver.watch.saw_asker(has_ended=bool(driver.ask.ending))
+    await driver.until(lambda ask: ask.ending or _stage(ask, request.seen) != request.seen, driver.timing.poll)
+    driver.watch.saw_asker(has_ended=bool(driver.ask.ending))
 
-    watch.saw_asker()
-    await driver.until(has_news, driver.timing.poll)
-    watch.saw_asker()
-
-    if (ending := watch.take_ending()) is None:
-        return wire.Progress(_stage(driver.ask, seen), driver.owner.username)
-    contact = None if ending.cause is Cause.NOT_A_CONTACT else driver.owner.username
+    if (ending := driver.ask.ending) is None:
+        return wire.Progress(_stage(driver.ask, request.seen), driver.owner_name)
+    contact = None if ending.cause is Cause.NOT_A_CONTACT else driver.owner_name
     detail = _REASON_LOST if ending.reason_lost else None
     return wire.Ended(ending.cause.status, ending.cause.value, contact, ending.answer, ending.reason, detail)
 
@@ -87,10 +69,10 @@ def _stage(ask: Ask, seen: str | None) -> str:
     return _STAGES.get(ask.stage, wire.Stage.OFFERING).value
 
 
-async def _press(driver: Driver, press: Press) -> PressResult | None:
+async def _press(driver: Driver, press: Press) -> bus.PressResult | None:
     by, card = press.person.id, press.card.nonce
     if by != driver.ask.owner:
-        return Unmoved(wording.NOT_YOURS)
+        return bus.Unmoved(wording.NOT_YOURS)
     if not driver.cards.knows(card):
         await driver.check_ownership()  # it may be a live card of the node that took this ask over
         return None
@@ -100,7 +82,7 @@ async def _press(driver: Driver, press: Press) -> PressResult | None:
     if press.action is Action.RUN and driver.ask.stage is Stage.GATE_1:
         await driver.responder.catch_up()
 
-    driver.see_owner(press.person)
+    driver.owner_name = press.person.username
     decisions: dict[Action, on.Decision] = {
         Action.RUN: on.Run(by, card),
         Action.APPROVE: on.Approve(by, card),
@@ -113,11 +95,11 @@ async def _press(driver: Driver, press: Press) -> PressResult | None:
         await driver.caught_up()
 
     if line := driver.cards.line_of(card):
-        return CardClosed(line, by_ask=True, noted=driver.last_recorded_press is press)
+        return bus.CardClosed(line, by_ask=True, noted=driver.last_recorded_press is press)
     if driver.ask.stage is Stage.PAUSED:
         raise NoListener  # another node is about to have it
     if press.action is Action.EXPLAIN and may_decide(driver.ask, by, card):
-        return AskForReason()
+        return bus.AskForReason()
     if handled and may_decide(driver.ask, by, card):  # nothing failed, and yet the gate is still open
-        return Unmoved(wording.TOO_SOON)
-    return Unmoved(wording.NOT_RECORDED)
+        return bus.Unmoved(wording.TOO_SOON)
+    return bus.Unmoved(wording.NOT_RECORDED)

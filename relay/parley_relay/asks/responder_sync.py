@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from parley_relay.asks.machine import events as on
 from parley_relay.base.errors import Unavailable
 from parley_relay.cluster.bus import BusDown, NoAnswer, NoListener
-from parley_relay.cluster.bus.messages import JobState, Release, Superseded, Sync, WhoIsThere
+from parley_relay.cluster.bus.messages import JobState, Release, Superseded, Sync
 from parley_relay.discord import obstacles
-from parley_relay.rooms import room_address
+from parley_relay.rooms import room_address, who_is_there
 from parley_relay.services import Services
 from parley_relay.store.ask_row import AskRow
 from parley_shared import wire
@@ -29,12 +29,11 @@ class ResponderSync:
     def __init__(self, services: Services, row: AskRow, asker: str, report: Callable[[on.Event], object]) -> None:
         self._services = services
         self._report = report
+        self._owner = row.recipient
         self._room = room_address(row.recipient)
-        self._wanted = Sync(row.key, row.attempt, asker, "", row.deadline, known=None, run_on=None, only_confined=True)
+        # After a takeover it is not new: the responder may be reconnecting too, so it gets the whole grace period.
+        self._wanted = Sync(row.key, row.attempt, asker, row.deadline, is_new=row.attempt == 1)
         self._due = time.monotonic() + row.deadline - time.time()  # unmoved if the system's clock is set
-        self._accepted: on.Accepted | None = None
-        # After a takeover the responder may be reconnecting too, so it gets the whole grace period.
-        self._is_first_offer = row.attempt == 1
         self._silent_since: float | None = None
         self._syncing: asyncio.Task[None] | None = None
 
@@ -62,67 +61,61 @@ class ResponderSync:
         self._wanted = replace(self._wanted, question="")
         if self._syncing:
             self._syncing.cancel()
-            self._syncing = None
 
     def _want(self, wanted: Sync) -> None:
-        if self._syncing:
-            self._syncing.cancel()
+        self.stop()
         self._wanted = wanted
         self._syncing = self._services.background.spawn(self._keep_in_sync())
 
     async def _keep_in_sync(self) -> None:
+        """Reports each reply whole. The state machine ignores what it already knows."""
         while isinstance(state := await self._sync(), JobState):
-            # Only a word that gate 1 shows goes further, so a responder cannot put text of its own in the row.
-            obstacle = state.obstacle if obstacles.warning(state.obstacle) else None
-            accepted = on.Accepted(state.responder, state.confined, obstacle)
-            if accepted != self._accepted and not self._wanted.fetch_from:
-                self._accepted = accepted
-                self._report(accepted)
+            if accepted := state.accepted:
+                # Only a word that gate 1 shows goes further, so a responder cannot put text of its own in the row.
+                obstacle = accepted.obstacle if obstacles.warning(accepted.obstacle) else None
+                self._report(on.Accepted(state.responder, accepted.confined, obstacle))
+                if self._wanted.run_on:
+                    self._report(on.Waiting(accepted.waiting))
             if state.result:
                 self._report(_as_event(state.responder, state.result))
                 return
-            if state.waiting != self._wanted.known_waiting:
-                self._wanted = replace(self._wanted, known_waiting=state.waiting)
-                self._report(on.Waiting(state.waiting))
+            self._wanted = replace(self._wanted, seen=state, is_new=False)
         self._report(state)
 
     async def _sync(self) -> JobState | on.Event:
         """Tries until a responder answers, or gives the event that says why none will."""
         timing = self._services.timing
         while True:
-            # No long poll while we wait to hear that it is back.
-            known = self._accepted.responder if self._accepted and self._silent_since is None else None
-            deadline = time.time() + self._due - time.monotonic()
-            wanted = replace(self._wanted, known=known, deadline=deadline, is_new=self._is_first_offer)
+            seen = self._wanted.seen if self._silent_since is None else None  # no long poll until it is back
+            wanted = replace(self._wanted, seen=seen, deadline=time.time() + self._due - time.monotonic())
+            timeout = timing.acknowledge + (timing.poll if seen else 0)
             try:
-                state = await self._services.bus.call(
-                    self._room, wanted, timing.acknowledge + (timing.poll if known else 0)
-                )
+                state = await self._services.bus.call(self._room, wanted, timeout)
             except (NoAnswer, Unavailable) as error:
                 self._silent_since = self._silent_since or time.monotonic()
                 if event := await self._judge(error, time.monotonic() + timing.retry - self._silent_since):
                     return event
                 await asyncio.sleep(timing.retry)
             else:
-                self._is_first_offer, self._silent_since = False, None
+                self._silent_since = None
                 return on.Lost() if isinstance(state, Superseded) else state
 
     async def _judge(self, error: NoAnswer | Unavailable, silent_for: float) -> on.Event | None:
         """Blames the silence on the responder or on the relay. Returns None if it is too soon to tell."""
         services, timing = self._services, self._services.timing
-        if silent_for < (timing.acknowledge if self._is_first_offer else timing.absence):
+        if silent_for < (timing.acknowledge if self._wanted.is_new else timing.absence):
             return None
         fault = error if isinstance(error, Unavailable) else await self._fault_of_rooms_node()
         if fault:
             # A responder on a frozen node needs up to two heartbeats to notice, and to move to another.
             hopeless = silent_for > 2 * timing.absence and not services.steadiness.just_stalled
             return on.RelayFailed(fault.cause) if hopeless else None
-        needed = timing.comeback if self._is_first_offer else timing.absence
+        needed = timing.comeback if self._wanted.is_new else timing.absence
         return on.ResponderGone() if await services.steadiness.everywhere() >= needed else None
 
     async def _fault_of_rooms_node(self) -> Unavailable | None:
         try:
-            await self._services.bus.call(self._room, WhoIsThere(), self._services.timing.acknowledge)
+            await who_is_there(self._services, self._owner)
         except NoListener:
             pass
         except (NoAnswer, BusDown):

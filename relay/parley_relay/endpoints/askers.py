@@ -145,19 +145,14 @@ class Askers:
 
     async def _watch(self, watch: Watch) -> View:
         """Polls the ask once. Retries for the grace period during a takeover, or a fault of the database or the bus."""
-        loop, timing = asyncio.get_running_loop(), self._services.timing
-        give_up_at = None
-        while True:
-            try:
-                return await self._registry.send(watch, timing.poll + timing.acknowledge)
-            except UnknownAsk:
-                return self._restores.ending_of_unknown_ask()
-            except (NoAnswer, Unavailable) as error:
-                give_up_at = give_up_at or loop.time() + timing.grace
-                if loop.time() > give_up_at and not self._services.steadiness.just_stalled:
-                    fault = error if isinstance(error, Unavailable) else BusDown()
-                    return wire.Ended.because(fault.cause, detail=fault.message)
-                await asyncio.sleep(timing.retry)
+        timing = self._services.timing
+        try:
+            return await self._registry.send_with_retry(watch, timing.poll + timing.acknowledge, outlast=Unavailable)
+        except UnknownAsk:
+            return self._restores.ending_of_unknown_ask()
+        except (NoAnswer, Unavailable) as error:
+            fault = error if isinstance(error, Unavailable) else BusDown()
+            return wire.Ended.because(fault.cause, detail=fault.message)
 
     async def _tell(self, request: CancelAsk | Collect) -> None:
         """Passes `cancel` or `ack` to the ask. If that fails, the ask finds its asker gone after the grace period."""

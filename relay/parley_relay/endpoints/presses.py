@@ -7,8 +7,8 @@ A reply that blanks a card moves the others under the owner's thumb, so none is 
 """
 
 import asyncio
+import logging
 import time
-from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Final
 
@@ -26,6 +26,8 @@ from parley_relay.people.invites import Invites
 from parley_relay.services import Services
 from parley_shared import limits
 
+log = logging.getLogger(__name__)
+
 _SURELY_IN_TIME: Final = 2.5  # of Discord's 3 s, counted from the press
 _LINES_REMEMBERED: Final = 1_000
 _PASSES_GATE: Final = (Action.RUN, Action.APPROVE, Action.CONNECT)
@@ -41,29 +43,14 @@ class Presses:
         self._recent_lines: dict[str, str] = {}  # by message, so that a double tap does not erase what happened
         self._undecided: list[Press] = []
 
-    def answer(self, press: Press) -> Awaitable[Json]:
+    async def answer(self, press: Press) -> Json:
         """The reply is ready within `timing.press`. Deciding goes on after that, if it must."""
-        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._services.background.spawn(self._handle(replace(press, received_at=time.time()), reply))
-        return reply
-
-    async def _handle(self, press: Press, reply: asyncio.Future[Json]) -> None:
-        def respond(result: PressResult) -> None:
-            if not reply.done():
-                reply.set_result(_reply_to(press, result))
-
-        stalling = reply.get_loop().call_later(self._services.timing.press, respond, Unmoved(wording.STILL_WORKING))
-        try:
-            result = await self._decide(press)
-        except Exception:
-            respond(Unmoved(wording.NOT_RECORDED))
-            raise
-        finally:
-            stalling.cancel()
-        too_late = reply.done() or (press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME)
-        respond(result)
-        await asyncio.sleep(0)  # the reply is written to Discord before the ask hears that it was
-        await self._follow_up(press, result, in_time=not too_late)
+        press, spawn = replace(press, received_at=time.time()), self._services.background.spawn
+        deciding = spawn(self._decide(press))
+        await asyncio.wait([deciding], timeout=self._services.timing.press)
+        in_time = deciding.done() and not (press.pressed_at and time.time() > press.pressed_at + _SURELY_IN_TIME)
+        spawn(self._follow_up(press, deciding, in_time=in_time))  # which begins once the reply has been written
+        return _reply_to(press, deciding.result() if deciding.done() else Unmoved(wording.STILL_WORKING))
 
     async def _decide(self, press: Press) -> PressResult:
         if press.reason and len(press.reason) > limits.REASON_LENGTH:
@@ -75,7 +62,9 @@ class Presses:
             result = await self._put_to_its_card(press)
             if isinstance(result, CardClosed) and not result.noted:
                 await self._services.store.closings.note(press.closing(time.time(), self._services.timing.settle))
-        except (NoAnswer, Unavailable):
+        except Exception as error:
+            if not isinstance(error, NoAnswer | Unavailable):
+                log.exception("could not decide a press")
             return Unmoved(wording.NOT_RECORDED)
         finally:
             self._undecided.remove(press)
@@ -115,16 +104,16 @@ class Presses:
             return Unmoved(wording.DEAD_CARD)
         return CardClosed(line or self._recent_lines.get(press.message, wording.DEAD_CARD))
 
-    async def _follow_up(self, press: Press, result: PressResult, *, in_time: bool) -> None:
+    async def _follow_up(self, press: Press, deciding: asyncio.Task[PressResult], *, in_time: bool) -> None:
+        result = await deciding
         if isinstance(result, CardClosed) and result.by_ask:
             with suppress(UnknownAsk, NoAnswer, Unavailable):
                 replied = Replied(press.card.request, press.message, result.line if in_time else None)
                 await self._registry.send(replied, self._services.timing.acknowledge)
-            return  # the ask has noted the username, and sees to its own cards
+        elif isinstance(result, CardClosed) and not in_time:
+            self._services.background.spawn(self._services.messenger.blank(press.channel, press.message, result.line))
         with suppress(StorageFailed):
             await self._services.store.accounts.refresh(press.person)
-        if isinstance(result, CardClosed) and not in_time:
-            await self._services.messenger.blank(press.channel, press.message, result.line)
 
 
 def _reply_to(press: Press, result: PressResult) -> Json:

@@ -9,8 +9,8 @@ from parley_relay.asks.machine.state import Stage
 from parley_relay.base import metrics
 from parley_relay.base.client_socket import ClientSocket, HangUp
 from parley_relay.cluster.bus import BusDown, NoAnswer
-from parley_relay.cluster.bus.messages import Claim, Holder, WhoIsThere
-from parley_relay.rooms import room_address
+from parley_relay.cluster.bus.messages import Claim, Holder
+from parley_relay.rooms import room_address, who_is_there
 from parley_relay.rooms.room import Room
 from parley_relay.services import Services
 from parley_relay.store.accounts import Account
@@ -43,7 +43,7 @@ async def _rank(services: Services, account: Account, hello: wire.Hello) -> Hold
     since = time.time()
     taken = HangUp(wire.Close.PLACE_TAKEN, "Another responder holds this account's place.")
     try:
-        present = await services.bus.call(room_address(account.id), WhoIsThere(), services.timing.acknowledge)
+        present = await who_is_there(services, account.id)
     except BusDown:
         if hello.standing_by:
             raise taken from None

@@ -15,7 +15,7 @@ def room_address(account_id: str) -> str:
 async def is_online(services: Services, account_id: str) -> bool:
     """Whether the account has a responder connected, and not paused. Raises BusDown if that cannot be known."""
     try:
-        return not (await _holder(services, account_id)).paused
+        return not (await who_is_there(services, account_id)).paused
     except NoAnswer:
         return False
 
@@ -23,7 +23,7 @@ async def is_online(services: Services, account_id: str) -> bool:
 async def is_surely_offline(services: Services, account_id: str) -> bool:
     """Whether its responder is paused, or is absent for no reason that could lie with the relay."""
     try:
-        return (await _holder(services, account_id)).paused
+        return (await who_is_there(services, account_id)).paused
     except NoListener:
         # The responder may have been on a node that started, and died, since this one last looked at its peers.
         nodes = await services.store.nodes.live(time.time()) if services.settings.redis_url else frozenset()
@@ -33,7 +33,7 @@ async def is_surely_offline(services: Services, account_id: str) -> bool:
     return False
 
 
-async def _holder(services: Services, account_id: str) -> Holder:
+async def who_is_there(services: Services, account_id: str) -> Holder:
     return await services.bus.call(room_address(account_id), WhoIsThere(), services.timing.acknowledge)
 
 

@@ -7,6 +7,8 @@ frames that this connection has not yet had. So a new connection needs no histor
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,12 +17,12 @@ from parley_relay.base.waiters import Waiters
 from parley_relay.cluster.bus import NoAnswer, NoListener
 from parley_relay.cluster.bus.messages import (
     AnyReply,
-    AnyRequest,
     Claim,
     Dismiss,
     Holder,
     JobState,
     Release,
+    Request,
     Superseded,
     Sync,
     WhoIsThere,
@@ -30,20 +32,16 @@ from parley_shared import wire
 from parley_shared.outcomes import DraftFailure
 
 
+@dataclass
 class _Job:
     """What has been said about one ask on this connection."""
 
-    def __init__(self, wanted: Sync, expiry: asyncio.TimerHandle) -> None:
-        self.attempt = wanted.attempt
-        self.question = wanted.question
-        self.expiry = expiry
-        self.accepted = False
-        self.confined = False
-        self.waiting = False
-        self.obstacle: str | None = None
-        self.result_due = False  # `run` or `fetch` has been sent
-        self.result: wire.Draft | wire.Failed | None = None
-        self.waiters = Waiters()
+    attempt: int
+    question: str
+    expiry: asyncio.TimerHandle
+    state: JobState
+    result_due: bool = False  # `run` or `fetch` has been sent
+    waiters: Waiters = field(default_factory=Waiters)
 
 
 class Room:
@@ -67,7 +65,7 @@ class Room:
         while self.is_open:
             self._take(await self._link.receive(wire.FROM_RESPONDER))
 
-    async def serve(self, request: AnyRequest) -> AnyReply:
+    async def serve(self, request: Request[Any]) -> AnyReply:
         if not self.is_open:
             raise NoListener
         match request:
@@ -104,9 +102,9 @@ class Room:
         if (job := self._jobs.get(frame.ask)) is None:
             return
         if isinstance(frame, wire.Accepted):
-            job.accepted, job.confined, job.waiting, job.obstacle = True, frame.confined, frame.waiting, frame.obstacle
-        elif job.result_due and job.result is None:
-            job.result = frame
+            job.state = replace(job.state, accepted=frame)
+        elif job.result_due and job.state.result is None:
+            job.state = replace(job.state, result=frame)
         job.waiters.changed()
 
     async def _sync(self, wanted: Sync) -> JobState | Superseded:
@@ -123,20 +121,20 @@ class Room:
         if wanted.is_new and self._paused and not job:
             raise NoAnswer
         if wanted.fetch_from:
-            return JobState(me, await self._fetch(wanted, job))
+            return JobState(me, result=await self._fetch(wanted, job))
         if not job or (job.attempt, job.question) != (wanted.attempt, wanted.question):
-            job = await self._offer(wanted)
-        await self._wait(wanted.key, job, lambda: job.accepted, timing.acknowledge)
-        if not job.accepted:
+            job = self._track(wanted)
+            await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, wanted.deadline - time.time()))
+        await self._wait(wanted.key, job, lambda: job.state.accepted, timing.acknowledge)
+        if not job.state.accepted:
             raise NoAnswer
 
-        as_the_card_said = job.confined or not wanted.only_confined
+        as_the_card_said = job.state.accepted.confined or not wanted.only_confined
         if wanted.run_on == me and as_the_card_said and not job.result_due:
             job.result_due = True
             await self._link.send(wire.Run(wanted.key))
-        if wanted.known == me:
-            await self._wait(wanted.key, job, lambda: job.result or job.waiting != wanted.known_waiting, timing.poll)
-        return JobState(me, job.result, job.confined, job.waiting, job.obstacle)
+        await self._wait(wanted.key, job, lambda: job.state != wanted.seen, timing.poll)
+        return job.state
 
     async def _fetch(self, wanted: Sync, job: _Job | None) -> wire.Draft | wire.Failed:
         """Gets back a draft that the responder has already made, without ever starting a handler."""
@@ -151,22 +149,17 @@ class Room:
             await self._link.send(wire.Fetch(key))
         else:
             return gone
-        await self._wait(key, job, lambda: job.result, self._services.timing.acknowledge)
-        if job.result is None:
+        await self._wait(key, job, lambda: job.state.result, self._services.timing.acknowledge)
+        if job.state.result is None:
             raise NoAnswer
-        return job.result
-
-    async def _offer(self, wanted: Sync) -> _Job:
-        job = self._track(wanted)
-        await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, wanted.deadline - time.time()))
-        return job
+        return job.state.result
 
     def _track(self, wanted: Sync) -> _Job:
         """The job expires by itself, in case its ask never gets to release it."""
         self._discard(wanted.key)
         lifetime = max(0, wanted.deadline - time.time()) + self._services.timing.acknowledge
         expiry = asyncio.get_running_loop().call_later(lifetime, self._discard, wanted.key)
-        self._jobs[wanted.key] = job = _Job(wanted, expiry)
+        self._jobs[wanted.key] = job = _Job(wanted.attempt, wanted.question, expiry, JobState(self.holder.responder))
         return job
 
     async def _release(self, key: str, attempt: int, cause: str | None) -> None:

@@ -65,9 +65,18 @@ def play(history, resumed=None):
     ask, effects = resumed or resume(replace(ROW, question_digest=""))
     steps = [(None, effects, ask)] if resumed else []
     for event in history:
-        ask, effects = step(ask, event)
+        ask, effects = step(before := ask, event)
+        check_what_the_asker_is_given(before, effects, ask)
         steps.append((event, effects, ask))
     return steps
+
+
+def check_what_the_asker_is_given(before, effects, after):
+    """They are given `Ask.ending`. Only Deliver sets it, and afterwards it can only lose its text."""
+    if after.stage is Stage.FORGOTTEN:
+        assert "SAID" not in repr(after.ending)
+    elif after.stage is not Stage.LOST:
+        assert [after.ending] == ([delivery.ending for delivery in only(do.Deliver, effects)] or [before.ending])
 
 
 def only(kind, effects):
@@ -202,7 +211,9 @@ def play_with_restarts(history):
     row, steps = ROW, []
     ask, _ = resume(row)
     for event in history:
+        before = Ask(OWNER) if event == RESTART else ask
         ask, effects = resume(replace(row, attempt=2)) if event == RESTART else step(ask, event)
+        check_what_the_asker_is_given(before, effects, ask)
         for commit in only(do.Commit, effects):
             assert row.ending is None, "an ending is committed once, and nothing after it"
             row = written_into(row, ask, commit)

@@ -7,8 +7,7 @@ import signal
 import pytest
 
 from parley_relay.base.errors import StartupError, StorageFailed, Unavailable
-from parley_relay.cluster.bus import BusDown, NoAnswer, NoListener
-from parley_relay.cluster.bus.memory import MemoryBus
+from parley_relay.cluster.bus import Bus, BusDown, NoAnswer, NoListener
 from parley_relay.cluster.bus.messages import Holder, JobState, Sync, WhoIsThere
 from parley_relay.cluster.bus.redis import RedisBus
 from parley_shared import wire
@@ -26,8 +25,9 @@ WAIT = 30
 async def node(request):
     opened = []
 
-    async def open_node(key=KEY):
-        opened.append(await RedisBus.open(request.getfixturevalue("redis").url, key, TIMING))
+    async def open_node(key=KEY, url=None):
+        opened.append(RedisBus(url or request.getfixturevalue("redis").url, key, TIMING))
+        await opened[-1].connect()
         return opened[-1]
 
     yield open_node
@@ -43,7 +43,7 @@ async def node(request):
 )
 async def ends(request, node):
     """The bus that calls, and the bus that listens."""
-    near = MemoryBus() if request.param == "memory" else await node()
+    near = Bus() if request.param == "memory" else await node()
     return near, await node() if request.param.endswith("two nodes") else near
 
 
@@ -55,7 +55,7 @@ class Listener:
     async def __call__(self, request):
         self.calls += 1
         if isinstance(request, Sync):
-            return JobState("laptop", wire.Draft(request.key, request.question[::-1]))
+            return JobState("laptop", result=wire.Draft(request.key, request.question[::-1]))
         return self.holder
 
 
@@ -63,7 +63,7 @@ async def test_each_call_gets_its_own_typed_reply(ends):
     near, far = ends
     await far.listen("room", Listener())
     questions = [f"{number} 词 \x00" * 500 for number in range(30)]
-    syncs = [Sync("k", 1, "a", question, 0, None, None, only_confined=False) for question in questions]
+    syncs = [Sync("k", 1, "a", 0, question) for question in questions]
     replies = await asyncio.gather(*(near.call("room", sync, WAIT) for sync in syncs))
     assert [reply.result for reply in replies] == [wire.Draft("k", question[::-1]) for question in questions]
 
@@ -153,9 +153,9 @@ async def test_an_outage_is_never_mistaken_for_absence_and_listeners_come_back(n
     assert await near.call("during", WhoIsThere(), WAIT) == during.holder
 
 
-async def test_an_unreachable_broker_stops_start_up():
+async def test_an_unreachable_broker_stops_start_up(node):
     with pytest.raises(StartupError, match="PARLEY_REDIS_URL"):
-        await RedisBus.open(f"redis://127.0.0.1:{free_port()}", KEY, TIMING)
+        await node(url=f"redis://127.0.0.1:{free_port()}")
 
 
 @pytest.mark.starts_process

@@ -14,7 +14,7 @@ from parley_relay.store.accounts import Account
 from parley_shared import wire
 from parley_shared.timing import Timing
 
-SYNC = Sync("1.a", 2, "ada", "Hello?", time.time() + 3_600, None, "laptop", only_confined=False)
+SYNC = Sync("1.a", 2, "ada", time.time() + 3_600, "Hello?", run_on="laptop", only_confined=False)
 
 
 class SilentResponder(list):

@@ -105,7 +105,7 @@ class TellOwner(Struct, frozen=True):
 
 
 class Deliver(Struct, frozen=True):
-    """Hands the ending to the asker's connection. An answer or a reason leaves in no other way."""
+    """From now on the asker's connection is given `Ask.ending`. An answer or a reason leaves in no other way."""
 
     ending: Ending
 

@@ -11,28 +11,33 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.client import PubSub
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import RedisError, ResponseError
 
+from parley_relay.base.background import Background
+from parley_relay.base.errors import StartupError
 from parley_relay.cluster.bus import BusDown
 from parley_shared.timing import Timing
 
 log = logging.getLogger(__name__)
 
-FAILURES: Final = (RedisError, OSError)
+_FAILURES: Final = (RedisError, OSError)
 
 
 class Channels:
     """Holds this node's pub/sub connection, and subscribes again whenever it is restored."""
 
     def __init__(self, url: str, timing: Timing, deliver: Callable[[bytes], None]) -> None:
-        pool = BlockingConnectionPool.from_url(
-            url,
-            max_connections=9,
-            # With one, redis-py sends under `wait_for`, which on Python 3.11 can swallow a cancellation.
-            socket_timeout=None,
-            retry=Retry(NoBackoff(), 0),
-            protocol=2,
-        )
+        try:
+            pool = BlockingConnectionPool.from_url(
+                url,
+                max_connections=9,
+                # With one, redis-py sends under `wait_for`, which on Python 3.11 can swallow a cancellation.
+                socket_timeout=None,
+                retry=Retry(NoBackoff(), 0),
+                protocol=2,
+            )
+        except ValueError:
+            raise StartupError("PARLEY_REDIS_URL is wrong: it is not a Redis URL.") from None
         self.redis = Redis.from_pool(pool)
         self.connected = asyncio.Event()
         self.restored_at = -float("inf")  # the event loop's time at the end of the last outage
@@ -41,6 +46,18 @@ class Channels:
         self._wanted: set[str] = set()
         self._changes: asyncio.Queue[tuple[str, asyncio.Event | None]] = asyncio.Queue()
         self._unconfirmed: deque[asyncio.Event] = deque()  # confirmations come in the order of the commands
+
+    async def connect(self, background: Background) -> None:
+        try:
+            async with asyncio.timeout(self._timing.request):
+                await self.redis.ping()  # fails with the reason, where `_run` would only try again
+                await self._refuse_cluster_mode()
+                background.spawn(self._run())
+                await self.connected.wait()
+        except _FAILURES as error:
+            raise StartupError(
+                f"PARLEY_REDIS_URL: cannot subscribe ({str(error) or 'no answer'}). Check the URL and the server."
+            ) from None
 
     async def subscribe(self, channel: str) -> None:
         self._wanted.add(channel)
@@ -62,11 +79,20 @@ class Channels:
         try:
             async with asyncio.timeout(self._timing.acknowledge):
                 heard: int = await self.redis.publish(channel, data)
-        except FAILURES:
+        except _FAILURES:
             raise BusDown from None
         return heard - (channel in self._wanted)
 
-    async def run(self) -> None:
+    async def _refuse_cluster_mode(self) -> None:
+        """There, PUBLISH counts one server's subscribers only, so people on other nodes would look offline."""
+        with suppress(ResponseError):  # some hosted servers forbid INFO
+            if (await self.redis.info("cluster")).get("cluster_enabled"):
+                raise StartupError(
+                    "PARLEY_REDIS_URL names a server in cluster mode, which Parley cannot use. "
+                    "Give it one with cluster mode off."
+                )
+
+    async def _run(self) -> None:
         """Keeps the subscriptions alive, for ever."""
         while True:
             try:
@@ -74,7 +100,7 @@ class Channels:
                     await self._subscribe_to_all(pubsub)
                     tasks.create_task(self._read(pubsub))
                     tasks.create_task(self._write(pubsub))
-            except* FAILURES:
+            except* _FAILURES:
                 if self.connected.is_set():
                     log.error("bus is down")
             self.connected.clear()

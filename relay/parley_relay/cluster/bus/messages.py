@@ -33,10 +33,8 @@ class JobState(Message, frozen=True):
     """What the connected responder has said about an ask."""
 
     responder: str
+    accepted: wire.Accepted | None = None
     result: wire.Draft | wire.Failed | None = None
-    confined: bool = False
-    waiting: bool = False
-    obstacle: str | None = None
 
 
 class Superseded(Message, frozen=True):
@@ -85,17 +83,16 @@ class Dismiss(Request[None], frozen=True):
 
 
 class Sync(Request[JobState | Superseded], frozen=True):
-    """Everything that an ask currently needs from the responder. It is a long poll while the room has no news."""
+    """All that an ask now needs from the responder. It is a long poll until there is news since `seen`."""
 
     key: str
     attempt: int
     asker: str
-    question: str
     deadline: float
-    known: str | None  # the responder that has accepted it
-    run_on: str | None  # the responder that the owner let run it
-    only_confined: bool  # the owner pressed Run on a card that said so
-    known_waiting: bool = False  # the ask already knows that the handler waits for its turn
+    question: str = ""
+    seen: JobState | None = None
+    run_on: str | None = None  # the responder that the owner let run it
+    only_confined: bool = True  # the owner pressed Run on a card that said so
     fetch_from: str | None = None  # the responder whose draft gate 2 showed. Nothing is run then
     is_new: bool = False  # no responder has accepted it yet
 

@@ -11,14 +11,11 @@ import time
 from contextlib import suppress
 from typing import Final, TypeVar, cast
 
-from redis.exceptions import ResponseError
-
 from parley_relay.base.background import Background
-from parley_relay.base.errors import StartupError, Unavailable
-from parley_relay.cluster.bus import BusDown, Handler, NoAnswer, NoListener
-from parley_relay.cluster.bus.channels import FAILURES, Channels
+from parley_relay.base.errors import Unavailable
+from parley_relay.cluster.bus import Bus, BusDown, Handler, NoAnswer, NoListener
+from parley_relay.cluster.bus.channels import Channels
 from parley_relay.cluster.bus.envelopes import Answer, Call, Fault, Outcome, Seal, Silence
-from parley_relay.cluster.bus.memory import MemoryBus
 from parley_relay.cluster.bus.messages import AnyRequest, Request
 from parley_shared.timing import Timing
 
@@ -29,7 +26,7 @@ _PREFIX: Final = "parley:"
 _CLOCK_SKEW: Final = 2
 
 
-class RedisBus(MemoryBus):
+class RedisBus(Bus):
     """Reaches listeners on this node directly, and those on other nodes through Redis or Valkey."""
 
     def __init__(self, url: str, cluster_key: str, timing: Timing) -> None:
@@ -42,23 +39,10 @@ class RedisBus(MemoryBus):
         self._waiting: dict[str, asyncio.Future[Outcome]] = {}
         self._served: dict[str, bytes | None] = {}  # a call's sealed reply, once there is one
 
-    @classmethod
-    async def open(cls, url: str, cluster_key: str, timing: Timing) -> "RedisBus":
-        try:
-            bus = cls(url, cluster_key, timing)
-        except ValueError:
-            raise StartupError("PARLEY_REDIS_URL is wrong: it is not a Redis URL.") from None
-        try:
-            await bus._connect()
-        except FAILURES as error:
-            await bus.close()
-            raise StartupError(
-                f"PARLEY_REDIS_URL: cannot subscribe ({str(error) or 'no answer'}). Check the URL and the server."
-            ) from None
-        except StartupError:
-            await bus.close()
-            raise
-        return bus
+    async def connect(self) -> None:
+        """Raises StartupError. Call `close` either way."""
+        await self._channels.subscribe(_PREFIX + self._inbox)
+        await self._channels.connect(self._background)
 
     @property
     def up(self) -> bool:
@@ -95,23 +79,6 @@ class RedisBus(MemoryBus):
     async def close(self) -> None:
         await self._background.close()
         await self._channels.redis.aclose()
-
-    async def _connect(self) -> None:
-        async with asyncio.timeout(self._timing.request):
-            await self._channels.redis.ping()  # fails with the reason, where `run` would only try again
-            await self._refuse_cluster_mode()
-            await self._channels.subscribe(_PREFIX + self._inbox)
-            self._background.spawn(self._channels.run())
-            await self._channels.connected.wait()
-
-    async def _refuse_cluster_mode(self) -> None:
-        """There, PUBLISH counts one server's subscribers only, so people on other nodes would look offline."""
-        with suppress(ResponseError):  # some hosted servers forbid INFO
-            if (await self._channels.redis.info("cluster")).get("cluster_enabled"):
-                raise StartupError(
-                    "PARLEY_REDIS_URL names a server in cluster mode, which Parley cannot use. "
-                    "Give it one with cluster mode off."
-                )
 
     async def _publish_until(self, outcome: asyncio.Future[Outcome], call: Call) -> None:
         sealed, pause, heard = self._seal.close(call), self._timing.acknowledge / 20, False
