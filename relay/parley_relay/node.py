@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 class Relay:
     """One running node: builds its parts, starts and stops them, and schedules its periodic jobs."""
 
-    def __init__(self, services: Services, oauth: OAuth, rest: Rest, pacer: Pacer, public_key: str) -> None:
+    def __init__(self, services: Services, oauth: OAuth, rest: Rest, public_key: str) -> None:
         self.services = services
         self.readiness = Readiness(services)
         self.verify_key = VerifyKey(bytes.fromhex(public_key))
@@ -55,7 +55,7 @@ class Relay:
         self.invites = Invites(services)
         self.presses = Presses(services, self.registry, self.invites)
         self.stopping = False
-        self.pacer = pacer
+        self.pacer = rest.pacer
 
     async def start(self) -> None:
         await self.services.bus.listen(node_address(self.lease.node), self.registry.serve)
@@ -120,8 +120,7 @@ class Relay:
 async def running(settings: Settings) -> AsyncIterator[Relay]:
     async with AsyncExitStack() as stack:
         http = await stack.enter_async_context(Http(settings.discord_base_url, settings.public_url))
-        pacer = Pacer(settings.discord_requests_per_second)
-        rest = Rest(http, settings.bot_token, pacer)
+        rest = Rest(http, settings.bot_token, Pacer(settings.discord_requests_per_second))
         app = await application.identify(rest, settings)
 
         store = Store(await connect(settings.database))
@@ -134,7 +133,7 @@ async def running(settings: Settings) -> AsyncIterator[Relay]:
         background = Background()
         messenger = Messenger(rest, store.accounts, settings.timing, background)
         services = Services(settings, store, bus, messenger, background, Steadiness(bus, settings.timing))
-        relay = Relay(services, OAuth(http, settings, app.id), rest, pacer, app.verify_key)
+        relay = Relay(services, OAuth(http, settings, app.id), rest, app.verify_key)
         stack.push_async_callback(relay.stop)
         await relay.start()
         yield relay

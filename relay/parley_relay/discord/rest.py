@@ -25,7 +25,7 @@ class Rest:
     def __init__(self, http: Http, bot_token: str, pacer: Pacer) -> None:
         self._http = http
         self._headers = {"Authorization": f"Bot {bot_token}", "Content-Type": "application/json"}
-        self._pacer = pacer
+        self.pacer = pacer
 
     async def request(self, route: str, into: type[T], body: Json | None = None, *, within: float, **ids: str) -> T:
         """Calls a route such as `POST /channels/{channel}/messages`, giving Discord `within` seconds for it."""
@@ -60,7 +60,7 @@ class Rest:
         method, path = route.format_map(ids).split()
         channel = ids.get("channel", "")
         content = None if body is None else msgspec.json.encode(body)
-        async with self._pacer.turn(route, channel, budget):
+        async with self.pacer.turn(route, channel, budget):
             budget.attempted = True
             try:
                 response = await self._http.request(method, path, self._headers, content)
@@ -68,8 +68,8 @@ class Rest:
                 metrics.DISCORD_REQUESTS.labels(route, "none").inc()
                 raise
             metrics.DISCORD_REQUESTS.labels(route, response.status).inc()
-            self._pacer.learn(route, channel, response, budget)
+            self.pacer.learn(route, channel, response, budget)
         if response.status == 401:
             log.error("discord rejected DISCORD_BOT_TOKEN")
-            self._pacer.pause(_BAD_TOKEN_PAUSE)
+            self.pacer.pause(_BAD_TOKEN_PAUSE)
         return response
