@@ -94,6 +94,22 @@ async def test_the_first_copy_of_a_message_that_a_retry_doubled_is_blanked_too(b
     await bob.has_no_trace_of("SAID")
 
 
+async def test_a_card_whose_reply_was_lost_on_the_network_is_blanked_by_another_press(fast_world):
+    world = fast_world
+    ada, bob = await world.friends()
+    responder, asking = await Wire.listen(bob), await Wire.ask(ada, bob, SHORT)
+    await responder.accept()
+    card = await bob.card("Run")
+    signed = await world.discord.sign_press(card, "Deny")
+    await world.http.post(signed.url, content=signed.body, headers=signed.headers)  # Discord never gets this reply
+    assert (await asking.until("ended"))["cause"] == "denied"
+    await asking.send("ack")
+    await world.forgotten(ada)
+
+    await bob.press("Run")
+    await world.discord.wait_until_closed(card, text="You denied", lacks="SAID")
+
+
 async def test_a_card_that_lands_after_another_node_has_ended_its_ask_is_blanked(bare_world, cluster_settings):
     world = bare_world
     timing = {"PARLEY_TIMING": "lease=2,grace=2,acknowledge=2,delivery=120"}
