@@ -9,7 +9,7 @@ import selectors
 import sys
 import threading
 import time
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from logging.handlers import BufferingHandler
 from types import SimpleNamespace
 
@@ -19,6 +19,8 @@ from aiohttp.test_utils import TestServer
 from mockdiscord.discord import Discord
 from mockdiscord.web.app import create_app as create_mock
 from parley_relay import settings
+from parley_relay.cluster.bus import Bus
+from parley_relay.cluster.lease import Lease
 from parley_relay.node import running
 from parley_relay.store.sqlite import Sqlite
 from parley_relay.web.app import create_app as create_relay
@@ -82,21 +84,38 @@ async def mock_in_this_process():
 
 
 @asynccontextmanager
-async def relay_in_this_process(world, clock, **changes):
-    """Becomes the world's relay."""
+async def relay_in_this_process(world, clock, again=None, **changes):
+    """Becomes the world's relay, or runs an earlier one `again`. Leaving the block hands nothing over, like a crash."""
     for name in ("query", "transact"):
         clock.stand_still_during(Sqlite, name)
-    relay = world.new_relay(PARLEY_DATABASE=str(world.folder / "parley.db"), **changes)
+    relay = again or world.new_relay(**changes)
+    database = world.relays[0].folder / "parley.db"
+    relay.settings["PARLEY_DATABASE"] = str(database)
     log = BufferingHandler(capacity=sys.maxsize)
     logging.root.addHandler(log)
     try:
         async with running(settings.parse(relay.settings)) as node, _serving(create_relay(node), relay.port):
             await world.use(relay)
-            yield
+            yield relay
             await world.stack.aclose()  # the clients hang up first
             assert [record.exc_info for record in log.buffer if record.exc_info] == [], "an unexpected exception"
     finally:
         logging.root.removeHandler(log)
+
+
+@asynccontextmanager
+async def nodes_in_this_process(world, clock, monkeypatch, count):
+    """They share one SQLite file and one bus in memory, as the clock cannot reach PostgreSQL or Redis."""
+    bus = Bus()
+    monkeypatch.setattr("parley_relay.node.Bus", lambda: bus)
+    monkeypatch.setattr("parley_relay.node.Lease", lambda *arguments, alone: Lease(*arguments, alone=False))
+    monkeypatch.setattr(Sqlite, "claim", lambda *_, **__: asyncio.sleep(0))
+    async with AsyncExitStack() as stack:
+        nodes = [await stack.enter_async_context(relay_in_this_process(world, clock))]
+        for _ in range(count - 1):
+            another = relay_in_this_process(world, clock, PARLEY_PUBLIC_URL=nodes[0].url)
+            nodes.append(await stack.enter_async_context(another))
+        yield nodes
 
 
 @asynccontextmanager

@@ -66,9 +66,9 @@ class Wire:
         return closed.value.rcvd
 
 
-async def accept_every_ask(owner):
+async def accept_every_ask(owner, **hello):
     """Puts them online, with a responder that never drafts."""
-    responder = await Wire.listen(owner)
+    responder = await Wire.listen(owner, **hello)
 
     async def accept():
         with suppress(ConnectionClosed):

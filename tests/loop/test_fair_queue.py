@@ -1,30 +1,28 @@
 """Many cards for one owner, under Discord's rate limits: about one message a second in each DM.
 
-The rules are tested on a fake clock. A test that needs a process to kill or freeze has the real one.
+The clock is fake, so the limits and the waits have their real lengths.
 """
 
 import asyncio
 import itertools
 import re
-import signal
 
 import pytest
 
 from mockdiscord.model import RateLimits
 from parley_shared import limits
+from parley_shared.timing import Timing
+from tests.fake_clock import nodes_in_this_process, relay_in_this_process
 from tests.frames import Wire, accept_every_ask
-from tests.world import cause_of, eventually
-
-DISCORDS_LIMITS = RateLimits()
-QUICKER_LIMITS = RateLimits(channel_seconds=0.5)
+from tests.world import eventually
 
 
-async def circle(world, size, rate_limits=DISCORDS_LIMITS):
-    """An owner and their friends. From here on, the mock has these limits."""
+async def circle(world, size):
+    """An owner and their friends. From here on, the mock has Discord's limits."""
     owner, friends = await world.person("bob"), [await world.person("ada") for _ in range(size)]
     for friend in friends:
         await world.connect(owner, friend)
-    await world.discord.set_rate_limits(rate_limits)
+    await world.discord.set_rate_limits(RateLimits())
     return owner, friends
 
 
@@ -66,45 +64,46 @@ async def test_five_friends_questions_are_all_shown_whole_and_in_turn(fast_world
 
 
 @pytest.mark.parametrize("open_before", [20, 8], ids=["all open", "most still queued"])
-async def test_after_a_deploy_twenty_cards_are_there_to_press_once(bare_world, open_before):
-    world = bare_world
-    relay = await world.start_relay()
-    bob, friends = await circle(world, 4, QUICKER_LIMITS)
-    await bob.listen()
-    # Discord refuses the next card, but only once the relay has gone.
-    held = await world.discord.inject("create_message", bob.user, skip=open_before, hold="before", status=500)
-    asks = [(friend, question(f"{friend.name}_{number}")) for friend in friends for number in range(5)]
-    wires = [await Wire.ask(friend, bob, text) for friend, text in asks]
-    await asyncio.gather(*(wire.until("progress") for wire in wires))
-    before = []
-    while len(before) < open_before:
-        before.append(await bob.card("Run", after=before[-1] if before else None))
+async def test_after_a_crash_twenty_cards_are_there_to_press_once(bare_fast_world, clock, open_before):
+    world, responder = bare_fast_world, "a" * 32
+    async with relay_in_this_process(world, clock) as relay:
+        bob, friends = await circle(world, 4)
+        await accept_every_ask(bob, responder=responder)
+        # Discord refuses the next card, but only once the relay has gone.
+        held = await world.discord.inject("create_message", bob.user, skip=open_before, hold="before", status=500)
+        asks = [(friend, question(f"{friend.name}_{number}")) for friend in friends for number in range(5)]
+        wires = [await Wire.ask(friend, bob, text) for friend, text in asks]
+        await asyncio.gather(*(wire.until("progress") for wire in wires))
+        before = []
+        while len(before) < open_before:
+            before.append(await bob.card("Run", after=before[-1] if before else None))
 
-    await relay.restart()
-    await world.discord.release(held)
-    wires = [
-        await Wire.ask(friend, bob, text, id=wire.id, resumed=True)
-        for (friend, text), wire in zip(asks, wires, strict=True)
-    ]
-    await asyncio.gather(*(wire.reaches("gate_1") for wire in wires))
-    cards = [message for message in await bob.messages() if message.buttons]
-    assert (len(cards), cards[:open_before]) == (20, before)
-    for card in cards:
-        assert (await world.discord.press(card, "Deny")).type == 7
-    assert {(await wire.until("ended"))["cause"] for wire in wires} == {"denied"}
+    async with relay_in_this_process(world, clock, again=relay):
+        await world.discord.release(held)
+        await accept_every_ask(bob, responder=responder)
+        wires = [
+            await Wire.ask(friend, bob, text, id=wire.id, resumed=True)
+            for (friend, text), wire in zip(asks, wires, strict=True)
+        ]
+        await asyncio.gather(*(wire.reaches("gate_1") for wire in wires))
+        cards = [message for message in await bob.messages() if message.buttons]
+        assert (len(cards), cards[:open_before]) == (20, before)
+        for card in cards:
+            assert (await world.discord.press(card, "Deny")).type == 7
+        assert {(await wire.until("ended"))["cause"] for wire in wires} == {"denied"}
 
 
-async def test_three_nodes_share_one_dm(bare_world, cluster_settings):
-    world = bare_world
-    nodes = await world.start_nodes(3, **await cluster_settings())
-    bob, friends = await circle(world, 3, QUICKER_LIMITS)
-    await accept_every_ask(bob)
-    askings = []
-    for friend, node in zip(friends, nodes, strict=True):
-        await friend.log_in(node)
-        askings += [await Wire.ask(friend, bob, question(friend.name, limits.QUESTION_LENGTH)) for _ in range(2)]
-    await asyncio.gather(*(asking.reaches("gate_1") for asking in askings))
-    assert sum("Run" in message.buttons for message in await bob.messages()) == 6
+async def test_three_nodes_share_one_dm(bare_fast_world, clock, monkeypatch):
+    async with nodes_in_this_process(bare_fast_world, clock, monkeypatch, 3) as nodes:
+        bob, friends = await circle(bare_fast_world, 3)
+        await accept_every_ask(bob)
+        askings = []
+        for friend, node in zip(friends, nodes, strict=True):
+            await friend.log_in(node)
+            askings += [await Wire.ask(friend, bob, question(friend.name, limits.QUESTION_LENGTH)) for _ in range(2)]
+        await asyncio.gather(*(asking.reaches("gate_1") for asking in askings))
+        assert sum("Run" in message.buttons for message in await bob.messages()) == 6
+        assert (await bare_fast_world.discord.counts(bob.user))["rate_limited"], "the nodes did collide"
 
 
 async def test_a_contact_who_loops_short_asks_crowds_out_nobody_and_stops_notifying(fast_world):
@@ -134,20 +133,21 @@ async def test_a_contact_who_loops_short_asks_crowds_out_nobody_and_stops_notify
     assert sum(notifications(await world.discord.records(bob.user, operation="create_message"))) == 5
 
 
-async def test_an_asker_sees_that_it_waits_and_an_ask_that_ends_there_leaves_no_dm(bare_world):
-    world = bare_world
-    await world.start_relay(PARLEY_TIMING="acknowledge=10,delivery=25")
-    bob, (ada, cy) = await circle(world, 2, QUICKER_LIMITS)
+async def test_an_asker_sees_that_it_waits_and_an_ask_that_ends_there_leaves_no_dm(fast_world):
+    world = fast_world
+    bob, (ada, cy) = await circle(world, 2)
     await accept_every_ask(bob)
     before = len(await bob.messages())
     held = await world.discord.inject("create_message", bob.user, hold="before")
     await Wire.ask(ada, bob, question("first"))
     await world.discord.wait_for_fault(held)
 
-    cancelled, late = cy.ask(bob, question("cancelled"), "--json"), cy.ask(bob, "Late?", "--timeout", "2", "--json")
-    await cancelled.says("Waiting for a turn")
-    cancelled.signal(signal.SIGINT)
-    assert (await cause_of(cancelled), await cause_of(late)) == ("cancelled", "timeout")
+    cancelled, late = await Wire.ask(cy, bob, question("cancelled")), await Wire.ask(cy, bob, "Late?", timeout=2)
+    await asyncio.gather(cancelled.reaches("queued"), late.reaches("queued"))
+    await cancelled.send("cancel")
+    for asking, cause in ((cancelled, "cancelled"), (late, "timeout")):
+        assert (await asking.until("ended"))["cause"] == cause
+        await asking.send("ack")
     await world.discord.release(held)
     await world.forgotten(cy)
     await (await Wire.ask(ada, bob, question("last"))).reaches("gate_1")
@@ -168,15 +168,13 @@ async def test_an_invite_card_gets_through_a_long_queue(fast_world):
     assert sum("Run" in message.buttons for message in await bob.messages()) < 9
 
 
-async def test_a_relay_frozen_in_the_middle_of_a_send_does_not_blame_discord(bare_world):
-    world = bare_world
-    relay = await world.start_relay(PARLEY_TIMING="acknowledge=10,delivery=3")
+async def test_a_relay_frozen_in_the_middle_of_a_send_does_not_blame_discord(fast_world, clock):
+    world = fast_world
     ada, bob = await world.friends()
     await accept_every_ask(bob)
-    slow = await world.discord.inject("create_message", bob.user, delay_before=4)
+    held = await world.discord.inject("create_message", bob.user, hold="after")
     asking = await Wire.ask(ada, bob)
-    await world.discord.wait_for_fault(slow)
-    relay.process.signal(signal.SIGSTOP)
-    await bob.card("Run")
-    relay.process.signal(signal.SIGCONT)
+    await world.discord.wait_for_fault(held)
+    clock.advance(1.25 * Timing().delivery)  # all at once, as for a frozen process
+    await world.discord.release(held)
     await asking.reaches("gate_1")

@@ -115,11 +115,11 @@ async def test_a_queued_card_says_so_and_leaves_no_dm_if_its_ask_ends_first(worl
     first = await Wire.ask(ada, bob, "first")
     await responder.accept()
     await world.discord.wait_for_fault(held)
-    second = await Wire.ask(ada, bob, "second", timeout=3)
+    second = ada.ask(bob, "second", "--json")
     await responder.accept()
-    await second.reaches("queued")
-    assert (await second.until("ended"))["cause"] == "timeout"
-    await second.send("ack")
+    await second.says("Waiting for a turn")
+    second.signal(signal.SIGINT)
+    assert await cause_of(second) == "cancelled"
 
     await world.discord.release(held)
     await bob.press("Deny")
