@@ -96,6 +96,8 @@ async def test_after_a_crash_twenty_cards_are_there_to_press_once(bare_fast_worl
 async def test_three_nodes_share_one_dm(bare_fast_world, clock, monkeypatch):
     async with nodes_in_this_process(bare_fast_world, clock, monkeypatch, 3) as nodes:
         bob, friends = await circle(bare_fast_world, 3)
+        # A node that loses the race for the bucket waits longer than Discord is given, so must not blame Discord.
+        await bare_fast_world.discord.set_rate_limits(RateLimits(channel_seconds=1.2 * Timing().delivery))
         await accept_every_ask(bob)
         askings = []
         for friend, node in zip(friends, nodes, strict=True):
