@@ -1,3 +1,4 @@
+import gc
 import os
 import resource
 import signal
@@ -30,6 +31,10 @@ def pytest_configure(config):
             signal.signal(number, lambda *_: None)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(DESCRIPTORS, hard)), hard))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or the collector would walk every module and test again and again
 
 
 @pytest.hookimpl(wrapper=True)

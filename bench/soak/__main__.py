@@ -20,6 +20,7 @@ from rig.site import MissingProgram
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
     parser.add_argument("--asks", type=int, default=1_000, metavar="N", help="default: %(default)s")
+    parser.add_argument("--owners", type=int, default=8, metavar="N", help="responders; default: %(default)s")
     parser.add_argument("--nodes", type=int, default=1, metavar="K", help="default: %(default)s")
     parser.add_argument("--kills", type=int, metavar="N", help="default: one for every 200 asks, and at least one")
     parser.add_argument("--cuts", type=int, metavar="N", help="links to cut; default: two for every kill")
@@ -34,11 +35,11 @@ def main() -> None:
     kills = max(1, options.asks // 200) if options.kills is None else options.kills
     cuts = 2 * kills if options.cuts is None else options.cuts
     freezes = math.ceil(kills / 5) if options.freezes is None else options.freezes
-    if options.asks < 1 or not 1 <= options.nodes <= 8 or min(kills, cuts, freezes) < 0:
-        parser.error("--asks must be at least 1, --nodes from 1 to 8, and --kills, --cuts and --freezes at least 0")
+    if min(options.asks, options.owners) < 1 or not 1 <= options.nodes <= 8 or min(kills, cuts, freezes) < 0:
+        parser.error("--asks and --owners must be at least 1, --nodes from 1 to 8, and other counts at least 0")
     if not 0 < options.longest_freeze <= 600:
         parser.error("--longest-freeze must be above 0 and at most 600")
-    plan = Plan(options.asks, kills, cuts, freezes, options.longest_freeze)
+    plan = Plan(options.asks, options.owners, kills, cuts, freezes, options.longest_freeze)
 
     try:
         counts = uvloop.run(soak(plan, options.nodes, options.seed, options.plant or ()))

@@ -19,6 +19,7 @@ class Plan:
     """How much is asked in one run, and how much goes wrong."""
 
     asks: int
+    owners: int
     kills: int
     cuts: int
     freezes: int

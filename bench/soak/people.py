@@ -18,7 +18,6 @@ from rig import accounts
 from rig.process import Process
 from rig.site import Site
 
-OWNERS: Final = 8
 ASKERS_PER_OWNER: Final = 3
 
 # Records its run before anything else, then answers from the prompt's asker and question.
@@ -51,7 +50,7 @@ class Cast:
     responders: list[Process]
 
 
-async def gather(site: Site, rng: random.Random) -> Cast:
+async def gather(site: Site, owners: int, rng: random.Random) -> Cast:
     cast, relay = Cast([*map(Node, site.nodes)], [], [], []), site.nodes[0].url
     outages = [node.outages for node in cast.nodes]
 
@@ -61,7 +60,7 @@ async def gather(site: Site, rng: random.Random) -> Cast:
         return msgspec.structs.replace(login, relay=link.url), link.history
 
     async with httpx.AsyncClient(timeout=60, trust_env=False) as http:
-        for number in range(OWNERS):
+        for number in range(owners):
             owner = await accounts.log_in(http, site.discord, relay, await site.discord.add_user(f"owner{number}"))
             home = site.folder / owner.name
             login, responder_link = await behind_a_link(owner)

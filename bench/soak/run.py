@@ -149,7 +149,7 @@ async def soak(plan: Plan, nodes: int, seed: int, planted: Sequence[str]) -> dic
             for node in deployed.nodes:
                 node.program = [sys.executable, str(Path(__file__).with_name("planted.py")), ",".join(planted)]
         await deployed.start()
-        cast = await people.gather(deployed, rng)
+        cast = await people.gather(deployed, plan.owners, rng)
         gc.freeze()
         gc.set_threshold(50_000)  # the ledger only grows, so collecting often would walk it for nothing
         counts = await Soak(deployed, cast, plan, rng, stopping).run(seconds)

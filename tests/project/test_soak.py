@@ -17,12 +17,13 @@ from rig.process import Process
 from tests.world import all_gone
 
 ROOT = Path(__file__).parents[2]
+SOAK = [sys.executable, "-m", "bench.soak", "--owners", "2", "--kills", "0", "--json"]
 ANSWER = wire.Ended(Status.ANSWERED, Cause.APPROVED, answer="reply to ada on ask-1")
 DENIAL = wire.Ended.because(Cause.DENIED)
 
 
 async def failed_soak(*options):
-    soak = Process([sys.executable, "-m", "bench.soak", "--kills", "0", "--json", *options], cwd=ROOT)
+    soak = Process([*SOAK, *options], cwd=ROOT)
     try:
         await soak.says('"violations"')
         assert await soak.exits() == 1
@@ -62,8 +63,7 @@ async def test_a_freeze_excuses_no_invented_ending_and_a_leak_shows():
 
 
 async def test_a_run_that_is_stopped_gives_its_counts_and_leaves_nothing_running():
-    options = ["--asks", "100000", "--kills", "0", "--plant", "invent-excuses", "--json"]
-    soak = Process([sys.executable, "-m", "bench.soak", *options], cwd=ROOT)
+    soak = Process([*SOAK, "--asks", "100000", "--plant", "invent-excuses"], cwd=ROOT)
     try:
         await soak.says("that was untrue")
         children = [child.pid for child in psutil.Process(soak.pid).children()]
