@@ -30,8 +30,9 @@ _LONGEST_REQUEST: Final = 2**20
 
 
 def can_start(command: Sequence[str | Path], env: Mapping[str, str]) -> bool:
-    """Never on a Mac, whose system libraries do not survive a fork, nor where a test brings code of its own."""
-    return sys.platform == "linux" and list(command[1:2]) == ["-m"] and not env.keys() & {"PYTHONPATH", "LD_PRELOAD"}
+    """Never on a Mac, whose system libraries do not survive a fork, nor where a test changes how Python loads code."""
+    ordinary = not any(name.startswith(("PYTHON", "LD_")) for name in env)
+    return sys.platform == "linux" and list(command[1:2]) == ["-m"] and ordinary
 
 
 class Fork:

@@ -70,7 +70,7 @@ class Process:
         """`may_fork` starts Parley's own programs far sooner. It is for tests: a benchmark must not share memory."""
         whole_env, pipe = {**clean_environment(), **(env or {})}, subprocess.PIPE
         self.popen: subprocess.Popen[bytes] | forks.Fork
-        if may_fork and not user and forks.can_start(command, whole_env):
+        if may_fork and not user and forks.can_start(command, env or {}):
             self.popen = forks.Fork(command, whole_env, cwd)
         else:
             self.popen = subprocess.Popen(

@@ -53,7 +53,8 @@ async def test_repeated_gates_and_unblanked_cards_are_counted():
 
 async def test_a_freeze_excuses_no_invented_ending_and_a_leak_shows():
     faults = ["--plant", "invent-excuses", "--plant", "leak", "--freezes", "1", "--longest-freeze", "1"]
-    counts, stories = await failed_soak("--asks", "150", *faults)
+    # So many that the first stories told are of asks that were open at the freeze.
+    counts, stories = await failed_soak("--owners", "8", "--asks", "150", *faults)
     assert counts["freezes"] == 1
     assert "[node 0 out: begins]" in stories
     assert counts["untrue_abandoned"] == counts["error"] > 0
