@@ -243,7 +243,9 @@ class DumaProcess(Duma):
         self.env = environment(home, **env)
 
     def start(self):
-        self.program = Program([sys.executable, "-m", "duma", *self._command, "--port", str(self.port)], self.env)
+        # Only `-m` can be forked, but a window takes its class from the script's name.
+        program = [sys.executable, "-m", "duma"] if self._command else [DUMA]
+        self.program = Program([*program, *self._command, "--port", str(self.port)], self.env)
         try:
             self.port = int(self.program.expect(r"Duma is at http://127\.0\.0\.1:(\d+)")[1])
         except BaseException:
