@@ -16,7 +16,6 @@ from duma.home import DISK_FULL, is_full
 from duma.migrations import migrate
 from duma.questions import Answer, Cursor, Draft, Question, Status, Summary, Withdrawal, fingerprint_of, preview_of
 
-_PIECE_BYTES: Final = 64 * 1024
 _MAX_REPEATS: Final = 100
 _ALIKE: Final = (
     "SELECT other.id FROM questions AS it JOIN questions AS other USING (fingerprint)"
@@ -173,26 +172,22 @@ class Store:
         sql = "SELECT id FROM questions WHERE agent_id = ? AND status = ? ORDER BY number LIMIT ?"
         return self._values(sql, agent_id, status, limit)
 
-    def listing(self, agent_id: str, statuses: Sequence[Status], limit: int) -> list[bytes]:
-        """The agent's newest questions, oldest first, as the JSON that it gets, in pieces. A `limit` of 0 gives all.
+    def listing(self, agent_id: str, statuses: Sequence[Status], limit: int) -> bytes:
+        """The agent's newest questions, oldest first, as the JSON that it gets. A `limit` of 0 gives them all.
 
         This alone may run on any thread. It has its own connection, and SQLite works without the interpreter's lock.
         """
         sql = """
-            CREATE TEMP TABLE listing AS SELECT json_group_array(json_object(
+            SELECT CAST(json_group_array(json_object(
                 'question_id', id, 'short_description', title, 'status', replace(status, 'transcribing', 'pending')
-            )) AS json
+            )) AS BLOB)
             FROM (SELECT id, title, status FROM questions WHERE number IN (
                 SELECT number FROM questions WHERE agent_id = ? AND status IN (SELECT value FROM json_each(?))
                 ORDER BY number DESC LIMIT ?
             ) ORDER BY number)
         """
         with self._explaining_failure(), closing(sqlite3.connect(self._path)) as db:
-            db.execute("PRAGMA temp_store = MEMORY")
-            db.execute(sql, (agent_id, json.dumps(statuses), min(limit, 2**62) or -1))
-            # Fetching it as one value would copy megabytes with that lock held.
-            with db.blobopen("listing", "json", 1, name="temp") as listing:
-                return list(iter(lambda: listing.read(_PIECE_BYTES), b""))
+            return bytes(db.execute(sql, (agent_id, json.dumps(statuses), min(limit, 2**62) or -1)).fetchone()[0])
 
     def asked_after(self, total: int) -> list[Summary]:
         """The questions that have come since there were this many."""

@@ -17,9 +17,10 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _PLACEHOLDER: Final = uuid.uuid4().hex
+_PIECE_BYTES: Final = 64 * 1024
 
 
-def placeholder_for(encoded_list: list[bytes], request: Request) -> str:
+def placeholder_for(encoded_list: bytes, request: Request) -> str:
     request.scope[_PLACEHOLDER] = encoded_list
     return _PLACEHOLDER
 
@@ -35,7 +36,7 @@ class LongLists:
             if _PLACEHOLDER in scope and message["type"] == "http.response.start":
                 del MutableHeaders(scope=message)["content-length"]
             elif _PLACEHOLDER in scope:
-                # Other calls get their turn while a thread readies each piece.
+                # Other calls get their turn while a thread cuts each piece.
                 async for piece in iterate_in_threadpool(_spliced(message["body"], scope.pop(_PLACEHOLDER))):
                     await send({**message, "body": piece, "more_body": True})
                 message["body"] = b""
@@ -44,13 +45,13 @@ class LongLists:
         await self.sdk(scope, receive, send_spliced)
 
 
-def _spliced(reply: bytes, encoded_list: list[bytes]) -> Iterator[bytes]:
+def _spliced(reply: bytes, encoded_list: bytes) -> Iterator[bytes]:
     """A result has the list twice: as JSON, and as text inside a JSON string."""
     as_json, as_text = f'"{_PLACEHOLDER}"'.encode(), f'\\"{_PLACEHOLDER}\\"'.encode()
     for part in re.split(b"(%b|%b)" % (re.escape(as_text), as_json), reply):
-        if part == as_json:
-            yield from encoded_list
-        elif part == as_text:
-            yield from (piece.replace(b"\\", b"\\\\").replace(b'"', b'\\"') for piece in encoded_list)
-        else:
+        if part not in (as_json, as_text):
             yield part
+            continue
+        for start in range(0, len(encoded_list), _PIECE_BYTES):
+            piece = encoded_list[start : start + _PIECE_BYTES]
+            yield piece if part == as_json else piece.replace(b"\\", b"\\\\").replace(b'"', b'\\"')
