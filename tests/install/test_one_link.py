@@ -12,7 +12,7 @@ from parley_relay.web import client_wheel
 from parley_shared import __version__
 from rig import release
 from tests import needs
-from tests.compat.conftest import installed
+from tests.compat.conftest import answer, installed
 from tests.install.conftest import ROOT, Laptop, printed_commands, todays_wheel
 from tests.world import eventually
 
@@ -30,33 +30,34 @@ def copy_of_the_project(folder):
     return folder
 
 
-async def start_relay_from(origin, world, uv):
-    relay = world.new_relay()
-    if origin != "a checkout":
-        host = Laptop(await world.stranger("host"), uv)
-        copy_of_the_project(host.home / "parley")
-        if origin == "a wheel":
-            await host.run("uv build --quiet --wheel parley; uv tool install parley/dist/*.whl")
-        else:
-            await host.run(
-                "cd parley; git init -q; git add .; git -c user.name=Host -c user.email=host@example.com commit -qm All"
-            )
-            await host.run(f"uv tool install git+{(host.home / 'parley').as_uri()}")
-        shutil.rmtree(host.home / "parley")
-        assert host.commands == EVERY_COMMAND
-        relay.program = [host.home / ".local/bin/parley-relay"]
-        relay.settings["PATH"] = ""  # no build tool is within its reach
-    await relay.start()
-    return await world.use(relay)
+async def served_wheel(world):
+    return (await world.http.get(f"{world.relay.url}/client/{client_wheel.FILENAME}")).content
 
 
-@pytest.mark.parametrize("origin", ["a checkout", "a wheel", "a git URL"])
-async def test_the_invite_pages_commands_lead_from_an_empty_home_to_an_answer(bare_world, uv, origin):
+@pytest.mark.parametrize("origin", ["a wheel", "a git URL"])
+async def test_an_installed_relay_works_and_serves_the_same_bytes_as_a_checkout(bare_world, uv, origin):
     world = bare_world
-    relay = await start_relay_from(origin, world, uv)
-    served = await world.http.get(f"{relay.url}/client/{client_wheel.FILENAME}")
-    assert served.content == todays_wheel(), "every node serves the same bytes"
+    host = Laptop(await world.stranger("host"), uv)
+    copy_of_the_project(host.home / "parley")
+    if origin == "a wheel":
+        await host.run("uv build --quiet --wheel parley; uv tool install parley/dist/*.whl")
+    else:
+        await host.run(
+            "cd parley; git init -q; git add .; git -c user.name=Host -c user.email=host@example.com commit -qm All"
+        )
+        await host.run(f"uv tool install git+{(host.home / 'parley').as_uri()}")
+    shutil.rmtree(host.home / "parley")
+    assert host.commands == EVERY_COMMAND
+    await world.start_nodes(1, [host.home / ".local/bin/parley-relay"], PATH="")  # no build tool is within its reach
+    assert await served_wheel(world) == todays_wheel()
 
+    ada, bob = await world.friends()
+    await bob.listen()
+    assert await answer(ada, bob, "Which editor?") == "re: Which editor?\n"
+
+
+async def test_the_invite_pages_commands_lead_from_an_empty_home_to_an_answer(world, uv):
+    assert await served_wheel(world) == todays_wheel()
     ada, bob = await world.person("ada"), await world.stranger("bob")
     await ada.listen()
     laptop = Laptop(bob, uv)

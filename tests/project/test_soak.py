@@ -32,14 +32,11 @@ async def failed_soak(*options):
     return json.loads(soak.stdout), soak.stderr
 
 
-@pytest.mark.parametrize(
-    ("fault", "violation"),
-    [("skip-gate-1", "ran_without_run"), ("deliver-denied-drafts", "delivered_without_approve")],
-)
-async def test_a_fault_planted_in_the_relay_is_caught(fault, violation):
-    counts, stories = await failed_soak("--asks", "60", "--plant", fault)
-    assert counts[violation] > 0
-    assert violation in stories
+async def test_a_gate_that_the_relay_skips_is_caught():
+    counts, stories = await failed_soak("--asks", "60", "--plant", "skip-gate-1", "--plant", "deliver-denied-drafts")
+    for violation in ("ran_without_run", "delivered_without_approve"):
+        assert counts[violation] > 0
+        assert violation in stories
     assert "asker was told" in stories
 
 
