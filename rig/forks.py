@@ -5,9 +5,11 @@ The server is this file, run by the child's Python, so it needs the standard lib
 """
 
 import atexit
+import fcntl
 import functools
 import gc
 import importlib
+import io
 import json
 import os
 import pkgutil
@@ -16,13 +18,14 @@ import select
 import socket
 import subprocess
 import sys
+import termios
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-_READ_AS_PYTHON_STARTS: Final = ("PYTHON", "LANG", "LC_", "LD_", "TZ")
+_READ_AS_PYTHON_STARTS: Final = ("PYTHON", "LANG", "LC_", "LD_", "NSS_", "TZ")
 _IMPORTED_ON_FIRST_USE: Final = ("httpcore", "anyio._backends._asyncio")
 # These hold a window, a microphone or a model, and start threads, which a fork would lose.
 _NEVER_PRELOADED: Final = ("duma.desktop.", "duma.voice.")
@@ -31,24 +34,23 @@ _LONGEST_REQUEST: Final = 2**20
 
 def can_start(command: Sequence[str | Path], env: Mapping[str, str]) -> bool:
     """Never on a Mac, whose system libraries do not survive a fork, nor where a test changes how Python loads code."""
-    ordinary = not any(name.startswith(("PYTHON", "LD_")) for name in env)
+    ordinary = not any(name.startswith("PYTHON") for name in env)
     return sys.platform == "linux" and list(command[1:2]) == ["-m"] and ordinary
 
 
 class Fork:
-    """As much of `subprocess.Popen` as the tests use. Its streams are pipes, and `stderr` may join `stdout`."""
+    """As much of `subprocess.Popen` as the tests use. Each stream is a new pipe, unless its descriptor is given."""
 
     def __init__(
-        self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None, stderr: int = subprocess.PIPE
+        self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None, streams: Sequence[int] = ()
     ) -> None:
         self.args = python, _, package, *arguments = [str(word) for word in command]
         at_start = frozenset(item for item in env.items() if item[0].startswith(_READ_AS_PYTHON_STARTS))
         (given, stdin), *outputs = (os.pipe() for _ in range(4))
-        out, err, news = (write for _, write in outputs)
+        theirs = [given, *(write for _, write in outputs)]
         request = json.dumps([arguments, env, str(cwd or Path.cwd())]).encode()
-        theirs = [given, out, out if stderr == subprocess.STDOUT else err, news]
-        socket.send_fds(_server(python, package, at_start)[1], [request], theirs)
-        for descriptor in (given, out, err, news):
+        socket.send_fds(_server(python, package, at_start)[1], [request], [*(streams or theirs[:3]), theirs[3]])
+        for descriptor in theirs:
             os.close(descriptor)
         self.stdin = os.fdopen(stdin, "wb")
         self.stdout, self.stderr, self._news = (os.fdopen(read, "rb") for read, _ in outputs)
@@ -147,6 +149,9 @@ def _main(package: str, descriptor: str) -> None:
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
+    if os.isatty(0) and isinstance(sys.stdout, io.TextIOWrapper):
+        fcntl.ioctl(0, termios.TIOCSCTTY)
+        sys.stdout.reconfigure(line_buffering=True)
     sys.argv[1:], env, cwd = json.loads(request)
     os.environ.clear()
     os.environ.update(env)

@@ -66,9 +66,10 @@ class Process:
         user: str | None = None,
         *,
         may_fork: bool = False,
+        inherit: bool = True,
     ) -> None:
         """`may_fork` starts Parley's own programs far sooner. It is for tests: a benchmark must not share memory."""
-        whole_env, pipe = {**clean_environment(), **(env or {})}, subprocess.PIPE
+        whole_env, pipe = {**(clean_environment() if inherit else {}), **(env or {})}, subprocess.PIPE
         self.popen: subprocess.Popen[bytes] | forks.Fork
         if may_fork and not user and forks.can_start(command, env or {}):
             self.popen = forks.Fork(command, whole_env, cwd)
@@ -119,10 +120,13 @@ class Process:
     async def says(self, text: str, times: int = 1) -> None:
         await asyncio.to_thread(self.block_until_said, text, times)
 
-    async def exits(self) -> int:
-        if not await asyncio.to_thread(self._block, self._finished_writing):
+    def block_until_exit(self) -> int:
+        if not self._block(self._finished_writing):
             raise AssertionError(f"Did not exit: {self}")
-        return await asyncio.to_thread(self.popen.wait, PATIENCE)
+        return self.popen.wait(PATIENCE)
+
+    async def exits(self) -> int:
+        return await asyncio.to_thread(self.block_until_exit)
 
     def stop(self, number: int = SIGTERM) -> None:
         """Returns once it has gone, even if it was frozen."""

@@ -5,12 +5,14 @@ import os
 import pty
 import re
 import select
+import signal
 import struct
 import subprocess
 import sys
 import termios
 from contextlib import suppress
 
+from rig import forks
 from rig.process import PATIENCE
 
 _CONTROL_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -23,7 +25,10 @@ class Terminal:
         self._ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
         self._shown, self._answered_up_to = b"", 0
-        self._process = subprocess.Popen(command, env=env, cwd=cwd, preexec_fn=lambda: os.login_tty(theirs))
+        if command[0] == sys.executable and forks.can_start(command, env):
+            self._process = forks.Fork(command, env, cwd, [theirs] * 3)
+        else:
+            self._process = subprocess.Popen(command, env=env, cwd=cwd, preexec_fn=lambda: os.login_tty(theirs))
         os.close(theirs)
 
     def __enter__(self):
@@ -31,7 +36,7 @@ class Terminal:
 
     def __exit__(self, *_):
         os.close(self._ours)  # hangs up on whatever still runs
-        self._process.kill()
+        self._process.send_signal(signal.SIGKILL)
         self._process.wait()
 
     @property

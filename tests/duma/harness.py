@@ -17,6 +17,7 @@ import pytest
 from websockets.sync.client import connect
 
 from rig import forks
+from rig.process import Process
 
 pytest.importorskip("mcp", reason="needs the duma extra")
 
@@ -25,6 +26,7 @@ from duma.settings import Settings
 
 PATIENCE = 120  # Seconds. Only a failing test, or a starved machine, ever uses much of it.
 DUMA = str(Path(sys.executable).with_name("duma"))
+AS_MODULE = [sys.executable, "-m", "duma"]  # the same, in the form that can be forked
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
 PENDING = {"status": "pending"}
 WITHDRAWN = {"status": "withdrawn"}
@@ -65,28 +67,31 @@ def environment(home, **extra):
 
 
 def run_duma(home, *arguments, **env):
-    command = [DUMA, *map(str, arguments)]
-    return subprocess.run(command, env=environment(home, **env), capture_output=True, text=True, timeout=PATIENCE)
+    process = Process([*AS_MODULE, *map(str, arguments)], environment(home, **env), may_fork=True, inherit=False)
+    process.type("")
+    returncode = process.block_until_exit()
+    return subprocess.CompletedProcess(arguments, returncode, process.stdout, process.stderr)
 
 
 class Program:
     """A process whose output can be waited for."""
 
     def __init__(self, command, env, **options):
+        output, both = os.pipe()
         if forks.can_start(command, env):
-            self.process = forks.Fork(command, env, None, subprocess.STDOUT, **options)
+            with Path(os.devnull).open() as nothing:
+                self.process = forks.Fork(command, env, None, [nothing.fileno(), both, both], **options)
         else:
-            self.process = subprocess.Popen(
-                command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
-            )
+            self.process = subprocess.Popen(command, env=env, stdout=both, stderr=both, text=True, **options)
+        os.close(both)
         self.output = ""
         self._lines = queue.Queue()
-        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader = threading.Thread(target=self._read, args=[output], daemon=True)
         self._reader.start()
 
-    def _read(self):
-        with self.process.stdout as lines:
-            for line in map(os.fsdecode, lines):
+    def _read(self, output):
+        with os.fdopen(output) as lines:
+            for line in lines:
                 self.output += line
                 self._lines.put(line)
         self._lines.put(None)
@@ -243,8 +248,7 @@ class DumaProcess(Duma):
         self.env = environment(home, **env)
 
     def start(self):
-        # Only `-m` can be forked, but a window takes its class from the script's name.
-        program = [sys.executable, "-m", "duma"] if self._command else [DUMA]
+        program = AS_MODULE if self._command else [DUMA]  # a window takes its class from the script's name
         self.program = Program([*program, *self._command, "--port", str(self.port)], self.env)
         try:
             self.port = int(self.program.expect(r"Duma is at http://127\.0\.0\.1:(\d+)")[1])

@@ -54,9 +54,10 @@ async def start_caddy(world, address, own_port, port, *, tls="", options=""):
 class Office:
     """The servers listen on 127.0.0.1. To its machines their names mean 127.0.0.2, so going direct is refused."""
 
-    def __init__(self, world):
+    def __init__(self, world, hosts_folder):
         needs.linux("a hosts file that only one process reads")
         self.world = world
+        self._hosts_folder = hosts_folder
         self.authority = Authority(world.folder / "authority")
         self._tls = self.authority.server_context(NAMES)
         self.trust = ssl.create_default_context(cafile=self.authority.variables["SSL_CERT_FILE"])
@@ -66,8 +67,8 @@ class Office:
 
     def _hosts(self, name, lines):
         library = next(Path("/usr/lib").glob("*/libnss_wrapper.so"), None) or pytest.skip("needs libnss-wrapper")
-        (self.world.folder / name).write_text(f"{lines}\n")
-        return {"LD_PRELOAD": str(library), "NSS_WRAPPER_HOSTS": str(self.world.folder / name)}
+        (self._hosts_folder / name).write_text(f"{lines}\n")
+        return {"LD_PRELOAD": str(library), "NSS_WRAPPER_HOSTS": str(self._hosts_folder / name)}
 
     async def proxy(self, scheme):
         """Starts one that wants a login, and gives its address."""
@@ -135,7 +136,8 @@ def no_settings_of_our_own(monkeypatch):
 
 
 @pytest.fixture
-def office(bare_world):
-    yield Office(bare_world)
+def office(bare_world, tmp_path_factory):
+    # The hosts files keep their paths from test to test, so that programs can fork from the same process.
+    yield Office(bare_world, tmp_path_factory.getbasetemp())
     said = [process.output for process in bare_world.processes if process.popen.args[0] == sys.executable]
     assert "marlin" not in "".join([*said, *(relay.log for relay in bare_world.relays)])

@@ -32,7 +32,7 @@ def written(computer):
 
 
 def at_terminal(computer, *arguments, **options):
-    command = [computer.python, "-m", "parley_cli", *arguments]
+    command = [sys.executable, "-m", "parley_cli", *arguments]
     env = clean_environment() | computer.person.env
     return computer.person.world.stack.enter_context(Terminal(command, env, computer.home, **options))
 
