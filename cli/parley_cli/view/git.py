@@ -12,7 +12,7 @@ import stat
 import subprocess
 import tempfile
 from bisect import bisect_left
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +37,7 @@ class Repository:
 
     def __init__(self, top: bytes, folder: bytes | None, scratch: bytes) -> None:
         self.top = top
+        self.has_dot_git = folder is not None and folder == folder_of(top)
         self._folder = folder
         self._scratch = scratch
         self._settings = _settings(folder)
@@ -44,13 +45,13 @@ class Repository:
         self.excludes = lines_of(self._owners_file(b"core.excludesfile", b"ignore"))
         self.attributes = self._owners_file(b"core.attributesfile", b"attributes")
         self.overriding_attributes = b""
-        self.indexes: list[Stamp] = []
+        self.index: Stamp | None = None
         if folder:
             common = os.path.join(folder, read(folder + b"/commondir", follow=True).strip())
             self.excludes += lines_of(read(common + b"/info/exclude", follow=True))
             self.overriding_attributes = read(common + b"/info/attributes", follow=True)
             try:
-                self.indexes = [stamp(os.stat(folder + b"/index"))]
+                self.index = stamp(os.stat(folder + b"/index"))
             except FileNotFoundError:
                 pass
             except OSError:
@@ -70,7 +71,7 @@ class Repository:
     @cached_property
     def _tracked(self) -> list[bytes] | None:
         """Sorted, each with a slash at its end. None if the index cannot be read."""
-        if not self._folder or not self.indexes:
+        if not self._folder or not self.index:
             return []
         with tempfile.TemporaryDirectory(dir=os.fsdecode(self._scratch)) as name:
             empty = Path(name)
@@ -98,22 +99,6 @@ class Repository:
         return read(os.path.join(self.top, os.path.expanduser(path)), follow=True) if path else b""
 
 
-class Joined(Repository):
-    """Several with one work tree, as vcsh keeps them. Their rules add up, and a file is tracked if any tracks it."""
-
-    def __init__(self, parts: Sequence[Repository]) -> None:
-        self._parts = parts
-        self.top = parts[0].top
-        self.any_case = any(part.any_case for part in parts)
-        self.excludes = [line for part in parts for line in part.excludes]
-        self.attributes = b"\n".join(part.attributes for part in parts)
-        self.overriding_attributes = b"\n".join(part.overriding_attributes for part in parts)
-        self.indexes = [index for part in parts for index in part.indexes]
-
-    def tracks(self, path: bytes) -> bool:
-        return any(part.tracks(path) for part in self._parts)
-
-
 class Home:
     """The repositories that git would not find from their work trees: yadm's, vcsh's, and those such as `~/.cfg`."""
 
@@ -126,7 +111,7 @@ class Home:
         self._opened: dict[bytes, list[Repository]] = {}
 
     def repositories_at(self, top: bytes) -> list[Repository]:
-        """All whose work tree starts there, with any that has a `.git` there."""
+        """All whose work tree starts there. Any that has a `.git` there comes first."""
         if top not in self._opened:
             folders = filter(None, [folder_of(top), *self.work_trees.get(top, ())])
             self._opened[top] = [Repository(top, folder, self._scratch) for folder in dict.fromkeys(folders)]

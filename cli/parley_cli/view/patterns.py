@@ -63,6 +63,13 @@ class Patterns:
         return expressions, verdicts
 
 
+class OwnPatterns(Patterns):
+    """A repository's own list, as in `info/exclude`. Its `!` undoes nothing that another repository says."""
+
+    def verdict(self, path: bytes, is_folder: bool) -> bool | None:
+        return super().verdict(path, is_folder) or None
+
+
 def matches(lists: Iterable[Patterns], path: bytes, is_folder: bool) -> bool:
     """The first list that has a verdict decides."""
     for patterns in lists:

@@ -34,7 +34,7 @@ class FileRecord(Struct, array_like=True, frozen=True, gc=False):
 class FolderRecord(Struct, array_like=True):
     rules: bytes = b""  # the digest of all that `verdicts` depends on
     verdicts: dict[bytes, Why | None] = field(default_factory=dict)  # by name, with a slash after a folder's
-    indexes: list[Stamp] = field(default_factory=list)  # git's, which `tracked` depends on
+    indexes: list[Stamp | None] = field(default_factory=list)  # git's, which `tracked` depends on
     tracked: dict[bytes, bool] = field(default_factory=dict)  # for the names that the patterns ignore
     files: dict[bytes, FileRecord] = field(default_factory=dict)
 

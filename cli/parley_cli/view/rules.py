@@ -8,18 +8,20 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
 from typing import Final
 
 from parley_cli.view import git, secret_files
 from parley_cli.view.model import LeftOut, Why
-from parley_cli.view.patterns import Patterns, lines_of, matches
+from parley_cli.view.patterns import OwnPatterns, Patterns, lines_of, matches
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The patterns that hold in one folder. In each tuple the nearest list comes first."""
+    """The patterns that hold in one folder. In each tuple the nearest comes first."""
 
-    repository: git.Repository
+    repositories: tuple[git.Repository, ...] = ()  # several can share a work tree, as vcsh's do
     hide: tuple[Patterns, ...] = ()  # one list for each share that the folder is in
     ignore: tuple[Patterns, ...] = ()
     attributes: tuple[Patterns, ...] = ()
@@ -35,27 +37,32 @@ class Scope:
         return None
 
     def in_repository(self, repository: git.Repository) -> "Scope":
-        """At a repository's top, where the rules of any repository above it end."""
-        top, any_case, macros = repository.top, repository.any_case, set[bytes]()
+        """At a repository's top. The rules of those above end only at a `.git`, since git notices nothing else."""
+        outer = Scope() if repository.has_dot_git else self
+        top, any_case, macros = repository.top, repository.any_case, set(outer.macros)
         attributes = git.encryption_patterns(repository.attributes, macros)
         git.encryption_patterns(git.read(top + b"/.gitattributes", follow=False), macros)
         overriding = git.encryption_patterns(repository.overriding_attributes, macros)
         return self.changed(
-            repository=repository,
-            ignore=_listed(top, repository.excludes, any_case),
-            attributes=_listed(top, attributes, any_case),
+            repositories=(repository, *outer.repositories),
+            ignore=_listed(top, repository.excludes, any_case, OwnPatterns) + outer.ignore,
+            attributes=_listed(top, attributes, any_case, OwnPatterns) + outer.attributes,
             also_encrypted=self.also_encrypted + _listed(top, overriding, any_case),
             macros=tuple(sorted(macros)),
-            ignored=False,
+            ignored=outer.ignored,
         )
 
     def with_ignore_file(self, folder: bytes) -> "Scope":
         lines = lines_of(git.read(folder + b"/.gitignore", follow=False))
-        return self.changed(ignore=_listed(folder, lines, self.repository.any_case) + self.ignore)
+        return self.changed(ignore=_listed(folder, lines, self.any_case) + self.ignore)
 
     def with_attributes_file(self, folder: bytes) -> "Scope":
         lines = git.encryption_patterns(git.read(folder + b"/.gitattributes", follow=False), set(self.macros))
-        return self.changed(attributes=_listed(folder, lines, self.repository.any_case) + self.attributes)
+        return self.changed(attributes=_listed(folder, lines, self.any_case) + self.attributes)
+
+    @property
+    def any_case(self) -> bool:
+        return any(each.any_case for each in self.repositories)
 
     def matches_ignore(self, path: bytes, is_folder: bool) -> bool:
         return self.ignored or matches(self.ignore, path, is_folder)
@@ -98,20 +105,23 @@ def above(path: bytes, home: git.Home, scratch: bytes) -> Scope:
     """Git's rules as they stand on reaching a shared folder, before its own files are read."""
     folders = ancestors(path)
     asked: list[git.Repository] = []
+    deciding: dict[bytes, list[git.Repository]] = {}
     for top in (path, *reversed(folders)):
         asked += (here := home.repositories_at(top))
-        if deciding := [each for each in here if top == path or each.tracks(path)]:
-            repository: git.Repository = git.Joined(deciding)
+        deciding[top] = [each for each in here if top == path or each.tracks(path)]
+        if any(each.has_dot_git for each in deciding[top]):
             break
-    else:
-        repository = git.Repository(path, None, scratch)
-    scope = Scope(repository).in_repository(repository)
-    for folder, child in zip(folders, [*folders[1:], path], strict=False):
-        if len(folder) >= len(repository.top):
+    if not any(deciding.values()):
+        deciding[path] = [git.Repository(path, None, scratch)]
+    scope = Scope()
+    for folder, child in pairwise([*folders, path]):
+        scope = reduce(Scope.in_repository, deciding.get(folder, ()), scope)
+        if scope.repositories:
             scope = scope.with_ignore_file(folder)
             scope = scope.changed(ignored=scope.matches_ignore(child, True))
+    scope = reduce(Scope.in_repository, deciding[path], scope)
     for each in reversed(asked):  # A file that is not yet tracked is no less meant to be encrypted.
-        encrypting = Scope(each).in_repository(each)
+        encrypting = Scope().in_repository(each)
         for folder in folders:
             if len(folder) >= len(each.top):
                 encrypting = encrypting.with_attributes_file(folder)
@@ -147,5 +157,5 @@ def _originals(path: bytes) -> list[bytes]:
     return [folder + b"/" + original for original in secret_files.originals(name)[1:]]
 
 
-def _listed(base: bytes, lines: list[bytes], any_case: bool) -> tuple[Patterns, ...]:
-    return (Patterns(base, lines, any_case=any_case),) if lines else ()
+def _listed(base: bytes, lines: list[bytes], any_case: bool, kind: type[Patterns] = Patterns) -> tuple[Patterns, ...]:
+    return (kind(base, lines, any_case=any_case),) if lines else ()

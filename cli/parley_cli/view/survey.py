@@ -140,9 +140,9 @@ class Survey:
             raise LeftOut(Why.VERSION_CONTROL)
         scope = self._hiding(scope, path) if path in self._shares else scope
         names = {name.lower() for name in listing if name[:1] == b"."}  # git finds `.GitIgnore` on some disks
-        is_top = b".git" in names or path in self._home.work_trees
-        if is_top and path != scope.repository.top and (repositories := self._home.repositories_at(path)):
-            scope = scope.in_repository(git.Joined(repositories))
+        if (b".git" in names or path in self._home.work_trees) and path != scope.repositories[0].top:
+            for repository in self._home.repositories_at(path):
+                scope = scope.in_repository(repository)
         if b".gitignore" in names:
             scope = scope.with_ignore_file(path)
         if b".gitattributes" in names:
@@ -156,7 +156,7 @@ class Survey:
     def _sort(self, folder: Folder, listing: dict[bytes, os.stat_result], scope: rules.Scope) -> list[bytes]:
         """Puts each name in the folder or leaves it out, but for the folders to enter, which it returns."""
         path, record = folder.path, folder.record
-        record.rules, record.indexes = scope.digest, scope.repository.indexes
+        record.rules, record.indexes = scope.digest, [each.index for each in scope.repositories]
         old = self._old.folders.get(path)
         remembered = old.verdicts if old and old.rules == scope.digest else {}
         tracked = old.tracked if old and (old.rules, old.indexes) == (record.rules, record.indexes) else {}
@@ -176,7 +176,7 @@ class Survey:
                     why = verdicts[key] = scope.why(path + b"/" + name, kind == stat.S_IFDIR)
                 if why is Why.IGNORED:
                     if name not in tracked:
-                        tracked[name] = scope.repository.tracks(path + b"/" + name)
+                        tracked[name] = any(each.tracks(path + b"/" + name) for each in scope.repositories)
                     record.tracked[name] = tracked[name]
                     why = None if tracked[name] else why
             except LeftOut as left_out:

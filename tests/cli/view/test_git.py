@@ -178,6 +178,36 @@ def test_a_repository_has_a_say_in_the_work_tree_that_its_settings_name(owner, p
     assert owner.shown() == {"zsh/rc", "zsh/tracked.local"}
 
 
+def keep_elsewhere(owner, name, work_tree, tracked, **rules):
+    """A repository that git would not find from its work tree. `rules` are the files that its settings name."""
+    owner.git("init", "--bare", folder := owner.home / name)
+    owner.write(rules, folder)
+    for key, value in {"bare": "false", "worktree": work_tree, **{key: folder / key for key in rules}}.items():
+        owner.git(f"--git-dir={folder}", "config", f"core.{key}", value)
+    owner.git(f"--git-dir={folder}", "add", "-f", *tracked)
+
+
+@pytest.mark.parametrize("names", [(".a.git", ".b.git"), (".b.git", ".a.git")])
+@pytest.mark.parametrize("work_tree", ["", "dotfiles", "dotfiles/zsh"], ids=["above", "the share", "inside"])
+def test_one_repositorys_exception_does_not_show_what_another_ignores_or_encrypts(owner, names, work_tree):
+    owner.write(["zsh/rc", "zsh/env", "zsh/work", "zsh/a.local", "zsh/sample.local"])
+    strict = {"excludesfile": "*.local\n!sample.local", "attributesfile": "work filter=crypt"}
+    lax = {"excludesfile": "!*.local", "attributesfile": "* -filter"}
+    keep_elsewhere(owner, names[0], owner.home / work_tree, [owner.dotfiles / "zsh/rc"], **strict)
+    keep_elsewhere(owner, names[1], owner.home / work_tree, [owner.dotfiles / "zsh/env"], **lax)
+    assert owner.shown() == {"zsh/rc", "zsh/env", "zsh/sample.local"}
+
+
+@pytest.mark.parametrize("share", ["", "zsh", "zsh/deep"])
+def test_a_work_tree_with_no_dot_git_does_not_end_the_say_of_the_repository_around_it(owner, share):
+    owner.write(["rc", "outer.bak", "inner.local", "work", "a.local", "a.bak"], deep := owner.dotfiles / "zsh/deep")
+    owner.write({".gitignore": "*.local", ".gitattributes": "work filter=git-crypt"})
+    owner.commit(deep / "outer.bak", deep / "work")
+    keep_elsewhere(owner, ".zsh.git", deep.parent, [deep / "rc", deep / "inner.local"], excludesfile="*.bak")
+    shown = {name.rpartition("/")[2] for name in owner.shown(owner.dotfiles / share)}
+    assert shown - {".gitignore", ".gitattributes"} == {"rc", "outer.bak", "inner.local"}
+
+
 @pytest.mark.parametrize(("typed", "on_disk"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
 def test_on_macos_a_pattern_matches_either_form_of_an_accent(owner, monkeypatch, typed, on_disk):
     monkeypatch.setattr(patterns, "COMPOSES", True)
