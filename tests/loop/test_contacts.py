@@ -70,6 +70,28 @@ async def test_a_join_that_was_accepted_and_then_removed_is_not_pending(world, f
     assert await ada.json("contacts") == {"contacts": [], "pending": []}
 
 
+@pytest.mark.parametrize("how", ["removed", "account deleted"])
+async def test_repeating_a_join_that_came_to_nothing_claims_no_contact(world, how):
+    ada, bob = await world.person(), await world.person()
+    await ada.run("join", code := await new_code(bob))
+    if how == "removed":
+        await bob.press("Connect")
+        await bob.api("POST", "/v1/contacts/remove", {"name": ada.name})
+    else:
+        await bob.api("DELETE", "/v1/account")
+    again = await ada.run("join", code)
+    assert (again.status, again.stdout, "ask for a new one" in again.stderr) == (1, "", True)
+
+
+async def test_repeating_a_join_after_a_login_was_revoked_logs_in_again(world):
+    ada, bob = await world.person(), await world.person()
+    await ada.run("join", code := await new_code(bob))
+    await bob.press("Connect")
+    await ada.api("DELETE", "/v1/token")
+    again = await ada.run("join", code, "--no-browser")
+    assert ("is pending" in again.stdout, "sign in with Discord" in again.stdout) == (False, True)
+
+
 async def test_an_ignored_invite_looks_like_a_waiting_one_and_stays_spent(world):
     ada, bob, cy = [await world.person() for _ in range(3)]
     await join(ada, code := await new_code(bob))
@@ -82,11 +104,12 @@ async def test_an_ignored_invite_looks_like_a_waiting_one_and_stays_spent(world)
 
 async def test_ignore_tells_nobody(world):
     ada, bob = await world.person(), await world.person()
-    await ada.run("join", await new_code(bob))
+    first = await ada.run("join", code := await new_code(bob))
     before = await ada.messages()
     card = await bob.press("Ignore")
     await world.discord.press(card, "Connect", stale=True)
 
+    assert (await ada.run("join", code)).stdout == first.stdout
     assert (await ada.json("contacts"))["pending"] == [{"name": bob.name, "status": "pending"}]
     (remembered,) = json.loads((ada.home / "joins.json").read_text())
     remembered["expires_at"] -= 48 * 3_600 + 1

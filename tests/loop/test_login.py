@@ -229,7 +229,7 @@ async def test_a_join_is_completed_by_a_later_login_with_the_code(world):
     await bob.press("Connect")
     await ada.dm("are now contacts")
     again = await ada.run("join", link)
-    assert (again.status, f"{bob.name} has pressed Connect" in again.stdout) == (0, True)
+    assert (again.status, f"{bob.name} is now a contact" in again.stdout) == (0, True)
 
 
 async def test_a_dead_invite_leaves_the_newcomer_logged_in_and_says_so(world):

@@ -39,15 +39,14 @@ def same_name(typed: str, username: str) -> bool:
 
 def spend(code: str, login: Credentials) -> str:
     """Uses the invite, unless this machine already has. Says how the request stands, and returns the next step."""
-    if join := next((join for join in _pending() if join.code == code), None):
-        _forget_accepted(login)
-    else:
+    join = next((join for join in _pending() if join.code == code), None)
+    if join and any(person.id == join.id for person in contacts(login)):
+        say(f"You have used this invite, and {join.name} is now a contact.")
+        return f'Next: parley ask @{join.name} "..."'
+    if not join or join not in remembered():  # the relay refuses one that has come to nothing
         joined = Client.of(login).join(code)
         join = PendingJoin(joined.id, joined.name, joined.expires_at, code)
         _save([*(other for other in remembered() if other.id != join.id), join])
-    if join not in remembered():
-        say(f"You have used this invite, and {join.name} has pressed Connect.")
-        return f'Next: parley ask @{join.name} "..."'
     say(f"Your request to {join.name} is pending. You get a DM when they press Connect.")
     say(f'Then you can ask: parley ask @{join.name} "..."')
     return "Next: `parley install --share PATH` lets friends ask you about a folder. Plain `parley install` asks which."
