@@ -18,7 +18,8 @@ _PROVIDERS: Final = {"anthropic": (ANTHROPIC, "/v1"), "openai": (OPENAI, ""), "g
 _STARTER: Final = Starter(
     command="opencode run --pure --agent parley --title parley",
     advice="To choose a model, add --model PROVIDER/MODEL.",
-    caveat="It cannot edit files, run commands or use the web. It can read `cwd`, and whatever a link there leads to.",
+    caveat="With a Gemini key and no model chosen, it may pick an image model. It cannot edit files, run commands or "
+    "use the web. It can read `cwd`, and whatever a link there leads to.",
     env="""\
 # Keep these two. Without them, opencode edits files and runs commands.
 OPENCODE_PERMISSION = '{"*": "deny", "edit": "deny", "bash": "deny", "webfetch": "deny"}'

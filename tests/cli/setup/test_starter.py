@@ -75,6 +75,11 @@ async def test_codex_has_full_access_only_where_our_sandbox_is_the_one_that_work
     )
 
 
+def test_unconfined_opencodes_owner_is_told_to_choose_a_model(put_on_path):
+    put_on_path("opencode")
+    assert re.search("add --model.* may pick an image model", write_starter(confined=False))
+
+
 async def test_gemini_never_runs_without_its_policy(put_on_path):
     put_on_path("gemini")
     write_starter(confined=False)
