@@ -5,7 +5,7 @@ from pathlib import Path
 
 from parley_cli import config
 from parley_cli.agents import Agent
-from parley_cli.base import home, terminal
+from parley_cli.base import home, paths, terminal
 from parley_cli.base.errors import Failure
 from parley_cli.config import Config
 from parley_cli.drafting import agent_program, confinement, in_its_place, shares
@@ -62,7 +62,8 @@ def _write_starter(agent: Agent, wanted: list[Path], confined: bool, tell: Calla
         _tried(Config("true"))  # before any question is asked, or file written
         if not wanted and terminal.is_interactive():
             wanted = sharing.ask_what()
-    if news := starter.write_if_missing(agent, [home.abbreviated(path) for path in wanted], confined=confined):
+    distinct = {paths.real(path): home.abbreviated(path) for path in wanted}
+    if news := starter.write_if_missing(agent, list(distinct.values()), confined=confined):
         tell(news)
 
 

@@ -54,6 +54,16 @@ async def test_install_with_a_share_answers_a_friend_from_it(computer, world):
     await computer.parley("install", "--share", "~/dotfiles/")  # the same flags are safe to repeat
 
 
+async def test_sharing_the_same_folder_again_changes_nothing(computer):
+    await computer.parley("install", "--share", "dotfiles", "--share", "~/dotfiles/")
+    assert written(computer)["share"] == ["~/dotfiles"]
+    before = (computer.person.home / "config.toml").read_bytes()
+    (computer.home / "link").symlink_to("dotfiles")
+    for words in (["install", "--share", "link"], ["share", "add", "dotfiles"]):
+        assert "~/dotfiles: 1 file shown" in (await computer.parley(*words)).stdout
+        assert (computer.person.home / "config.toml").read_bytes() == before
+
+
 async def test_with_no_flag_and_no_terminal_nothing_is_shared(computer):
     assert "Nothing is shared yet" in (await computer.parley("install")).stdout
     assert written(computer)["share"] == []
