@@ -106,10 +106,11 @@ async def run_confined(
     Raises Failure if it does not, and HandlerFailed if it cannot be prepared, or is stopped.
     """
     try:
-        async with AsyncExitStack() as stack:
+        # The gateway ends last. It may wait for a login's refresh, when no watchdog is left to remove the site.
+        async with AsyncExitStack() as last, AsyncExitStack() as stack:
             site = stack.enter_context(session.reserved(confinement.listed_hosts(config)))
             access = confinement.access(config, place := _place(site, shown))
-            gateway = await stack.enter_async_context(_gateway(config, access.routes, place.placeholder))
+            gateway = await last.enter_async_context(_gateway(config, access.routes, place.placeholder))
             if gateway.certificate:
                 access.trust(gateway.certificate, site.home)
             spec = confinement.sandbox_spec(config, shown, access, command)

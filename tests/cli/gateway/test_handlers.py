@@ -7,7 +7,9 @@ import os
 import pytest
 
 from parley_cli import config
+from parley_cli.base import paths
 from parley_cli.drafting import agent_program, confinement, draft, handler
+from parley_cli.gateway import Gateway
 from parley_cli.setup import report
 from parley_shared import wire
 from parley_shared.outcomes import Obstacle
@@ -94,6 +96,15 @@ async def test_a_handler_that_would_try_for_ever_is_stopped(owner, provider, env
     owner.configure(f"echo A draft; while true; do {post()}; done", env=env, max_requests=3)
     failed = await draft.draft(OFFER, must_confine=True)
     assert (failed.failure, failed.obstacle, len(provider.requests)) == ("exit_status", obstacle, calls)
+
+
+async def test_a_runs_folder_is_gone_before_the_gateway_waits_for_a_refresh(owner, monkeypatch):
+    """The responder may be killed during that wait, and the watchdog has gone by then."""
+    steps, remove_tree, leave = [], paths.remove_tree, Gateway.__aexit__
+    monkeypatch.setattr(paths, "remove_tree", lambda folder: steps.append("folder") or remove_tree(folder))
+    monkeypatch.setattr(Gateway, "__aexit__", lambda *arguments: steps.append("gateway") or leave(*arguments))
+    await owner.ask("echo A draft")
+    assert steps[-2:] == ["folder", "gateway"]
 
 
 async def test_a_model_that_is_not_there_is_named(owner):
