@@ -30,8 +30,9 @@ async def run_attached(config: Config, shown: View, command: str) -> int:
 
 
 async def _run(config: Config, shown: View, command: str, streams: dict[str, Any]) -> int:
+    running = process.Process()
     try:
-        await process.run_confined(running := process.Process(), config, shown, command, **streams)
+        await process.run_confined(running, config, shown, command, **streams)
     except HandlerFailed as failed:
         raise Failure(f"The command {failed}") from None
     return running.transport.get_returncode() or 0

@@ -109,7 +109,8 @@ async def run_confined(
         # The gateway ends last. It may wait for a login's refresh, when no watchdog is left to remove the site.
         async with AsyncExitStack() as last, AsyncExitStack() as stack:
             site = stack.enter_context(session.reserved(confinement.listed_hosts(config)))
-            access = confinement.access(config, place := _place(site, shown))
+            place = _place(site, shown)
+            access = confinement.access(config, place)
             gateway = await last.enter_async_context(_gateway(config, access.routes, place.placeholder))
             if gateway.certificate:
                 access.trust(gateway.certificate, site.home)

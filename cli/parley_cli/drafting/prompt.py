@@ -44,7 +44,8 @@ def build(config: Config, asker: str, question: str, shown: View | None) -> str:
     boundary = secrets.token_hex(8)  # unguessable, so that a question cannot end its own block
     context = config.context.strip()
     standing = f"Your owner's standing instructions:\n{context}\n\n" if context else ""
-    files, closing = _files(config, shown.copies) if shown else "", ""
+    files = _files(config, shown.copies) if shown else ""
+    closing = ""
     if shown and has_excerpts(config):
         excerpts = shown.excerpts(question)
         files += _excerpts(excerpts, boundary)

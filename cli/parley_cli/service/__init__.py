@@ -36,7 +36,8 @@ def installed() -> Manager | None:
 
 
 def find_manager() -> Manager:
-    if not shutil.which((manager := _manager()).program):
+    manager = _manager()
+    if not shutil.which(manager.program):
         raise Failure("Neither launchctl nor systemctl is on your PATH. Keep `parley listen` running instead.")
     return manager
 

@@ -56,9 +56,11 @@ def editing() -> Iterator[Edit]:
     file = paths.real(config.path())  # a config that is a link stays one
     try:
         with ExitStack() as stack:
-            stack.callback(os.close, folder := os.open(home.folder(), os.O_RDONLY))
+            folder = os.open(home.folder(), os.O_RDONLY)
+            stack.callback(os.close, folder)
             fcntl.flock(folder, fcntl.LOCK_EX)  # or of two commands at once, one's change would be lost
-            edit = Edit(config.load(), before := file.read_bytes())
+            edit = Edit(config.load(), file.read_bytes())
+            before = edit.data
             yield edit
             if edit.data != before:
                 with replacing(file) as temporary:

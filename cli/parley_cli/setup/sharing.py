@@ -42,7 +42,8 @@ def add(wanted: Sequence[Path]) -> View:
     """A view that would be too large, or would lack one of them, leaves the config as it was."""
     with config_edit.editing() as edit:
         add_to(edit, wanted)
-        check_served(shown := view_report.build(edit.settings), wanted)
+        shown = view_report.build(edit.settings)
+        check_served(shown, wanted)
     return shown
 
 
