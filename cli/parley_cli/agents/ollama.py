@@ -2,9 +2,7 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Final
 
 from parley_cli.agents import routes
@@ -12,6 +10,7 @@ from parley_cli.agents.agent import Agent, Run, Starter
 from parley_cli.agents.routes import Route
 from parley_cli.base import environment
 from parley_cli.base.hosts import Host
+from parley_cli.base.queries import output_of
 
 PORT: Final = 11_434
 _MODEL: Final = "llama3.2"
@@ -27,13 +26,10 @@ def _fit(starter: Starter) -> Starter:
     """With the server that this shell uses, and a model that is there."""
     server, command = os.environ.get("OLLAMA_HOST", "").strip(), starter.command
     env = f'OLLAMA_HOST = "{server}"\n' if re.fullmatch(r"[\w.:/\[\]-]+", server, re.ASCII) else ""
-    with suppress(OSError, subprocess.SubprocessError):
-        listing = subprocess.run(
-            ["ollama", "list"], stdin=subprocess.DEVNULL, capture_output=True, timeout=environment.timing().request
-        )
-        chatting = re.findall(r"\n(?!\S*embed)(\w[\w.:/-]*) ", listing.stdout.decode(errors="replace"), re.ASCII)
-        if chatting and f"{_MODEL}:latest" not in chatting:
-            command = command.replace(_MODEL, chatting[0])  # the newest
+    listing = output_of(["ollama", "list"], environment.timing().request)
+    chatting = re.findall(r"\n(?!\S*embed)(\w[\w.:/-]*) ", listing, re.ASCII)
+    if chatting and f"{_MODEL}:latest" not in chatting:
+        command = command.replace(_MODEL, chatting[0])  # the newest
     return starter._replace(command=command, env=env, news=f"It runs `{command}`. ")
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Final, NamedTuple
 from parley_cli import agents
 from parley_cli.agents import Agent, options
 from parley_cli.agents.agent import Versions
+from parley_cli.base.queries import output_of
 from parley_cli.config import Config
 from parley_cli.sandbox.programs import Programs
 
@@ -68,15 +68,9 @@ def _subject(config: Config) -> tuple[Agent, Versions, _Installed] | None:
 
 def _version(program: Path, agent: Agent, config: Config) -> tuple[int, ...] | None:
     """None if it does not say: then a draft will show what is wrong."""
-    with suppress(OSError, subprocess.SubprocessError), tempfile.TemporaryDirectory(prefix="parley-") as folder:
-        said = subprocess.check_output(
-            [program, "--version"],
-            env={**os.environ, **config.env, **state_in(Path(folder), agent)},
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            timeout=_VERSION_SECONDS,
-        )
-        if found := re.search(rb"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", said):
+    with suppress(OSError), tempfile.TemporaryDirectory(prefix="parley-") as folder:
+        variables = {**os.environ, **config.env, **state_in(Path(folder), agent)}
+        said = output_of([program, "--version"], _VERSION_SECONDS, env=variables, cwd=folder)
+        if found := re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", said):
             return tuple(map(int, found.groups()))
     return None

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +11,10 @@ from typing import Final
 
 from parley_cli.base import shell_words
 from parley_cli.base.errors import Failure
+from parley_cli.base.queries import output_of
 from parley_cli.sandbox import system
 
-_VERSION_MANAGER_SECONDS: Final = 10
+_MANAGER_SECONDS: Final = 10
 _SHIM_BYTES: Final = 16_384
 
 
@@ -109,17 +109,9 @@ class Programs:
         if file.parent.name != "shims" and manager != "volta":
             return file
         if program := shutil.which(manager, path=f"{root}/bin:{self.search_path}"):
-            with suppress(OSError, subprocess.SubprocessError):
-                answer = subprocess.run(
-                    [program, "which", file.name],
-                    env={**os.environ, **self._variables, f"{manager.upper()}_ROOT": str(root)},
-                    cwd=Path.home(),
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                    timeout=_VERSION_MANAGER_SECONDS,
-                    check=True,
-                )
-                picked = Path(os.fsdecode(answer.stdout.strip()))
+            variables = {**os.environ, **self._variables, f"{manager.upper()}_ROOT": str(root)}
+            if said := output_of([program, "which", file.name], _MANAGER_SECONDS, env=variables, cwd=Path.home()):
+                picked = Path(said.strip())
                 self.search_path = self.search_path.replace(str(file.parent), f"{picked.parent}:{file.parent}", 1)
                 return picked
         return file
