@@ -3,18 +3,13 @@
 Discord takes about one message a second in each DM, and a card can be twelve. So one whole card is sent at a time, and
 senders take turns: however many cards one friend has waiting, another friend's card waits for only one of them. Each
 node has its own queues.
-
-A card passes through three first-come, first-served lines. Only the front of its sender's own line can join the line
-of all senders, which makes them take turns. Only the front of that can join the line for the DM itself, where an urgent
-message goes directly, and so gets every other turn.
 """
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from typing import Final
-from weakref import WeakValueDictionary
 
 from parley_relay.discord.http import DiscordError
 from parley_shared import limits
@@ -23,29 +18,42 @@ log = logging.getLogger(__name__)
 
 # Senders that are not askers. An asker is named by their Discord id, which is all digits.
 NOTICES: Final = "notices"  # takes turns like an asker
-URGENT: Final = "urgent"  # someone's HTTP request is waiting on it
-
-
-class _Line(asyncio.Lock):
-    length = 0
+URGENT: Final = "urgent"  # someone's HTTP request is waiting on it, so it gets every other turn
 
 
 class Queues:
     """Hands out turns to send into each owner's DM."""
 
     def __init__(self) -> None:
-        self._lines: WeakValueDictionary[tuple[str, str], _Line] = WeakValueDictionary()  # each goes once it is empty
+        # For each owner, a line of cards for each sender, in the order of their turns. The card being sent is set.
+        self._queues: dict[str, dict[str, list[asyncio.Event]]] = {}
 
     @asynccontextmanager
     async def turn(self, owner: str, sender: str) -> AsyncIterator[None]:
         """Raises DiscordError if the sender's line is full. The limits on asks keep askers well short of that."""
-        own, senders, dm = (self._lines.setdefault((owner, name), _Line()) for name in (sender, "senders", "dm"))
-        if own.length > limits.ASKS_PER_RECIPIENT:
+        lines, card = self._queues.setdefault(owner, {}), asyncio.Event()
+        if not lines:
+            card.set()
+        line = lines.setdefault(sender, [])
+        if len(line) > limits.ASKS_PER_RECIPIENT:
             log.warning("too many messages are waiting for one DM")
             raise DiscordError
-        own.length += 1
+        line.append(card)
         try:
-            async with own, nullcontext() if sender == URGENT else senders, dm:
-                yield
+            await card.wait()
+            yield
         finally:
-            own.length -= 1
+            line.remove(card)
+            if not line:
+                del lines[sender]
+            if not lines:
+                del self._queues[owner]
+            elif card.is_set():
+                _pass_turn(lines, sender)
+
+
+def _pass_turn(lines: dict[str, list[asyncio.Event]], last: str) -> None:
+    if last in lines:
+        lines[last] = lines.pop(last)  # behind everyone, even those who came during its turn
+    sender = URGENT if URGENT in lines and last != URGENT else next(iter(lines))
+    lines[sender][0].set()

@@ -7,7 +7,7 @@ import asyncio
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mockdiscord.model import RateLimits
@@ -45,6 +45,7 @@ async def let_the_queue_move():
 
 
 @given(st.lists(st.sampled_from(SENDERS) | st.integers(0, 24) | st.none(), max_size=25, min_size=10))
+@example(["1", "2", "2", NOTICES, "3", "3", None, None, 2])  # the first of 3's cards leaves just before its turn
 def test_one_card_is_sent_at_a_time_and_nobody_is_passed_twice(steps):
     """A name joins the queue, a number makes some card leave it, and None finishes the card being sent."""
 
