@@ -84,8 +84,8 @@ async def mock_in_this_process():
 
 
 @asynccontextmanager
-async def relay_in_this_process(world, clock, again=None, **changes):
-    """Becomes the world's relay, or runs an earlier one `again`. Leaving the block hands nothing over, like a crash."""
+async def relay_in_this_process(world, clock, again=None, deploy=False, **changes):
+    """Becomes the world's relay, or runs an earlier one `again`. Leaving the block is a crash, or else a `deploy`."""
     for name in ("query", "transact"):
         clock.stand_still_during(Sqlite, name)
     relay = again or world.new_relay(**changes)
@@ -97,6 +97,8 @@ async def relay_in_this_process(world, clock, again=None, **changes):
         async with running(settings.parse(relay.settings)) as node, _serving(create_relay(node), relay.port):
             await world.use(relay)
             yield relay
+            if deploy:
+                await node.prepare_to_stop()
             await world.stack.aclose()  # the clients hang up first
             assert [record.exc_info for record in log.buffer if record.exc_info] == [], "an unexpected exception"
     finally:

@@ -63,10 +63,14 @@ async def test_five_friends_questions_are_all_shown_whole_and_in_turn(fast_world
     assert (await world.discord.counts(bob.user))["rate_limited"] == 0
 
 
-@pytest.mark.parametrize("open_before", [20, 8], ids=["all open", "most still queued"])
-async def test_after_a_crash_twenty_cards_are_there_to_press_once(bare_fast_world, clock, open_before):
+@pytest.mark.parametrize(
+    ("open_before", "deploy"),
+    [(20, False), (8, False), (8, True)],
+    ids=["crash with all open", "crash with most still queued", "deploy with most still queued"],
+)
+async def test_after_a_restart_twenty_cards_are_there_to_press_once(bare_fast_world, clock, open_before, deploy):
     world, responder = bare_fast_world, "a" * 32
-    async with relay_in_this_process(world, clock) as relay:
+    async with relay_in_this_process(world, clock, deploy=deploy) as relay:
         bob, friends = await circle(world, 4)
         await accept_every_ask(bob, responder=responder)
         # Discord refuses the next card, but only once the relay has gone.
@@ -93,16 +97,20 @@ async def test_after_a_crash_twenty_cards_are_there_to_press_once(bare_fast_worl
         assert {(await wire.until("ended"))["cause"] for wire in wires} == {"denied"}
 
 
-async def test_three_nodes_share_one_dm(bare_fast_world, clock, monkeypatch):
+@pytest.mark.parametrize(
+    ("length", "bucket"), [(limits.QUESTION_LENGTH, 5), (0, 1)], ids=["long cards", "one card loses many races"]
+)
+async def test_three_nodes_share_one_dm(bare_fast_world, clock, monkeypatch, length, bucket):
     async with nodes_in_this_process(bare_fast_world, clock, monkeypatch, 3) as nodes:
         bob, friends = await circle(bare_fast_world, 3)
         # A node that loses the race for the bucket waits longer than Discord is given, so must not blame Discord.
-        await bare_fast_world.discord.set_rate_limits(RateLimits(channel_seconds=1.2 * Timing().delivery))
+        slow = RateLimits(channel_requests=bucket, channel_seconds=1.2 * Timing().delivery)
+        await bare_fast_world.discord.set_rate_limits(slow)
         await accept_every_ask(bob)
         askings = []
         for friend, node in zip(friends, nodes, strict=True):
             await friend.log_in(node)
-            askings += [await Wire.ask(friend, bob, question(friend.name, limits.QUESTION_LENGTH)) for _ in range(2)]
+            askings += [await Wire.ask(friend, bob, question(friend.name, length)) for _ in range(2)]
         await asyncio.gather(*(asking.reaches("gate_1") for asking in askings))
         assert sum("Run" in message.buttons for message in await bob.messages()) == 6
         assert (await bare_fast_world.discord.counts(bob.user))["rate_limited"], "the nodes did collide"
