@@ -9,7 +9,7 @@ from nacl.signing import SigningKey
 
 from parley_relay.cluster.bus import messages as bus
 from parley_relay.cluster.bus.envelopes import Call, Seal
-from parley_relay.discord.interactions import BadSignature, Ping, Press, Unrecognised, verify_and_parse
+from parley_relay.discord.interactions import BadSignature, Ping, Press, verify_and_parse
 from parley_relay.discord.messages import Action
 from parley_shared import wire
 from tests.examples import examples
@@ -88,7 +88,7 @@ def test_wire_decoders(data):
 @example(b'{"type":5,"data":' + b'{"component":' * 900 + b"{}" + b"}" * 901)
 def test_signed_interactions(body):
     try:
-        assert isinstance(parse_signed(body), Ping | Press | Unrecognised)
+        assert isinstance(parse_signed(body), Ping | Press | None)
     except wire.Malformed as error:
         assert str(error)
 
@@ -110,7 +110,7 @@ def test_a_press_is_understood_in_a_dm_and_in_a_server():
 def test_a_modal_is_understood_in_either_layout_and_can_only_deny(submit):
     assert parse_signed(submit).reason == "no"
     approving = {**submit, "data": {**submit["data"], "custom_id": "ask:1.ab:approve:cd"}}
-    assert parse_signed(approving) == Unrecognised()
+    assert parse_signed(approving) is None
 
 
 def test_unknown_fields_are_ignored():

@@ -38,10 +38,6 @@ class Ping(Struct, frozen=True):
     """Discord's check that the interactions URL works."""
 
 
-class Unrecognised(Struct, frozen=True):
-    """An interaction that Discord signed, but that is not from one of our cards."""
-
-
 class Press(Struct, frozen=True):
     """A button press, or the submission of the modal that a button opened."""
 
@@ -107,8 +103,8 @@ def snowflake_at(time: float) -> int:
     return int((time - _EPOCH) * 1_000) << 22
 
 
-def verify_and_parse(body: bytes, *, signature: str, timestamp: str, key: VerifyKey) -> Ping | Press | Unrecognised:
-    """Raises BadSignature before looking at the body, and wire.Malformed after.
+def verify_and_parse(body: bytes, *, signature: str, timestamp: str, key: VerifyKey) -> Ping | Press | None:
+    """None if it is from no card of ours. Raises BadSignature before looking at the body, and wire.Malformed after.
 
     The timestamp's age is not judged: Discord documents no tolerance, and a replay finds its card closed.
     """
@@ -117,7 +113,7 @@ def verify_and_parse(body: bytes, *, signature: str, timestamp: str, key: Verify
     except (BadSignatureError, ValueError):
         raise BadSignature from None
     interaction = wire.decode(_DECODER, body)
-    return Ping() if interaction.type == _PING else _as_press(interaction) or Unrecognised()
+    return Ping() if interaction.type == _PING else _as_press(interaction)
 
 
 def _as_press(interaction: _Interaction) -> Press | None:

@@ -79,15 +79,12 @@ async def _tell_other_nodes(services: Services, address: str, room: Room) -> Non
     """
     while room.is_open:
         try:
-            await room.contest(
-                await services.bus.call_elsewhere(address, Claim(room.holder), services.timing.acknowledge)
-            )
+            with suppress(NoAnswer):
+                rival = await services.bus.call_elsewhere(address, Claim(room.holder), services.timing.acknowledge)
+                await room.contest(rival)
+            return
         except BusDown:
             await asyncio.sleep(services.timing.poll / 5)
-            continue
-        except NoAnswer:
-            pass
-        return
 
 
 async def _drop_ended(services: Services, link: ClientSocket, account: Account, holding: tuple[str, ...]) -> None:

@@ -36,10 +36,8 @@ class Accounts:
         self._warned = False
 
     async def finish_login(self, request: api.FinishLogin) -> api.LoggedIn:
-        code_hash, challenge = (
-            codes.digest(codes.as_issued(request.code)),
-            api.challenge_for(request.verifier),
-        )
+        code_hash = codes.digest(codes.as_issued(request.code))
+        challenge = api.challenge_for(request.verifier)
         if (person := await self._services.store.logins.spend_code(code_hash, challenge, time.time())) is None:
             raise Refusal(
                 "bad_code",

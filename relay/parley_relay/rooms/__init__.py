@@ -29,8 +29,7 @@ async def is_surely_offline(services: Services, account_id: str) -> bool:
         nodes = await services.store.nodes.live(time.time()) if services.settings.redis_url else frozenset()
         return await services.steadiness.everywhere(nodes) >= services.timing.comeback
     except NoAnswer:
-        pass  # there is a room, on a node that is silent
-    return False
+        return False  # there is a room, on a node that is silent
 
 
 async def who_is_there(services: Services, account_id: str) -> Holder:

@@ -15,18 +15,7 @@ from msgspec.structs import replace
 from parley_relay.base.client_socket import LOGGED_OUT, ClientSocket, HangUp
 from parley_relay.base.waiters import Waiters
 from parley_relay.cluster.bus import NoAnswer, NoListener
-from parley_relay.cluster.bus.messages import (
-    AnyReply,
-    Claim,
-    Dismiss,
-    Holder,
-    JobState,
-    Release,
-    Request,
-    Superseded,
-    Sync,
-    WhoIsThere,
-)
+from parley_relay.cluster.bus import messages as bus
 from parley_relay.services import Services
 from parley_shared import wire
 from parley_shared.outcomes import DraftFailure
@@ -39,7 +28,7 @@ class _Job:
     attempt: int
     question: str
     expiry: asyncio.TimerHandle
-    state: JobState
+    state: bus.JobState
     result_due: bool = False  # `run` or `fetch` has been sent
     waiters: Waiters = field(default_factory=Waiters)
 
@@ -48,7 +37,7 @@ class Room:
     """The relay's end of one responder's connection: turns asks' bus requests into frames, and frames into replies."""
 
     def __init__(
-        self, services: Services, link: ClientSocket, token_hash: str, holder: Holder, hello: wire.Hello
+        self, services: Services, link: ClientSocket, token_hash: str, holder: bus.Holder, hello: wire.Hello
     ) -> None:
         self._services = services
         self._can_fetch = hello.can_fetch
@@ -65,23 +54,23 @@ class Room:
         while self.is_open:
             self._take(await self._link.receive(wire.FROM_RESPONDER))
 
-    async def serve(self, request: Request[Any]) -> AnyReply:
+    async def serve(self, request: bus.Request[Any]) -> bus.AnyReply:
         if not self.is_open:
             raise NoListener
         match request:
-            case WhoIsThere():
+            case bus.WhoIsThere():
                 return replace(self.holder, paused=self._paused)
-            case Claim(claimant):
+            case bus.Claim(claimant):
                 return await self.contest(claimant)
-            case Sync():
+            case bus.Sync():
                 return await self._sync(request)
-            case Release(key, attempt) if key not in self._jobs or self._jobs[key].attempt <= attempt:
+            case bus.Release(key, attempt) if key not in self._jobs or self._jobs[key].attempt <= attempt:
                 await self._release(key, attempt, request.cause)
-            case Dismiss(token_hash) if token_hash in (None, self._token_hash):
+            case bus.Dismiss(token_hash) if token_hash in (None, self._token_hash):
                 await self._log_out()
         return None
 
-    async def contest(self, rival: Holder) -> Holder:
+    async def contest(self, rival: bus.Holder) -> bus.Holder:
         """Gives way to a rival of higher rank, and returns whoever stays."""
         if rival.rank <= self.holder.rank:
             return self.holder
@@ -107,7 +96,7 @@ class Room:
             job.state = replace(job.state, result=frame)
         job.waiters.changed()
 
-    async def _sync(self, wanted: Sync) -> JobState | Superseded:
+    async def _sync(self, wanted: bus.Sync) -> bus.JobState | bus.Superseded:
         timing, me = self._services.timing, self.holder.responder
         # Check the token before each new question, in case the responder was logged out and the Dismiss was lost.
         if wanted.key not in self._jobs and not await self._services.store.accounts.by_token(self._token_hash):
@@ -117,11 +106,11 @@ class Room:
 
         job = self._jobs.get(wanted.key)
         if (job and job.attempt > wanted.attempt) or self._released.get(wanted.key, 0) >= wanted.attempt:
-            return Superseded()
+            return bus.Superseded()
         if wanted.is_new and self._paused and not job:
             raise NoAnswer
         if wanted.fetch_from:
-            return JobState(me, result=await self._fetch(wanted, job))
+            return bus.JobState(me, result=await self._fetch(wanted, job))
         if not job or (job.attempt, job.question) != (wanted.attempt, wanted.question):
             job = self._track(wanted)
             await self._link.send(wire.Offer(wanted.key, wanted.asker, wanted.question, wanted.deadline - time.time()))
@@ -136,7 +125,7 @@ class Room:
         await self._wait(wanted.key, job, lambda: job.state != wanted.seen, timing.poll)
         return job.state
 
-    async def _fetch(self, wanted: Sync, job: _Job | None) -> wire.Draft | wire.Failed:
+    async def _fetch(self, wanted: bus.Sync, job: _Job | None) -> wire.Draft | wire.Failed:
         """Gets back a draft that the responder has already made, without ever starting a handler."""
         key, gone = wanted.key, wire.Failed(wanted.key, DraftFailure.INTERRUPTED)
         if wanted.fetch_from != self.holder.responder:
@@ -154,13 +143,13 @@ class Room:
             raise NoAnswer
         return job.state.result
 
-    def _track(self, wanted: Sync) -> _Job:
+    def _track(self, wanted: bus.Sync) -> _Job:
         """The job expires by itself, in case its ask never gets to release it."""
         self._discard(wanted.key)
         lifetime = max(0, wanted.deadline - time.time()) + self._services.timing.acknowledge
         expiry = asyncio.get_running_loop().call_later(lifetime, self._discard, wanted.key)
-        self._jobs[wanted.key] = job = _Job(wanted.attempt, wanted.question, expiry, JobState(self.holder.responder))
-        return job
+        self._jobs[wanted.key] = _Job(wanted.attempt, wanted.question, expiry, bus.JobState(self.holder.responder))
+        return self._jobs[wanted.key]
 
     async def _release(self, key: str, attempt: int, cause: str | None) -> None:
         self._discard(key)
