@@ -153,11 +153,12 @@ async def test_codes_that_cannot_be_used_name_the_next_step_and_stay_unspent(wor
 
     assert (await join(cy, code)).status_code == 200
     spent = await refusal(cy, code)
-    expiring = await new_code(bob)
+    card, expiring = await bob.card("Connect"), await new_code(bob)
     world.sql("UPDATE invites SET expires_at = 1 WHERE inviter = ?", bob.user.id)
     assert await refusal(cy, expiring) == spent
     assert "ask for a new one" in spent
-    await bob.press("Connect")
+    pressed = await world.discord.press(card, "Connect", stale=True)  # a sweep may have blanked it by now
+    assert pressed.failure is None
     assert (await cy.json("contacts"))["contacts"] == []
 
 
