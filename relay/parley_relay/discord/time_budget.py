@@ -10,8 +10,8 @@ TICKS: Final = 20  # the countdown runs in this many steps
 class TimeBudget:
     """A countdown that runs until its `with` block ends, but stands still while the delay is the relay's own.
 
-    It counts ticks instead of setting a deadline. If the process is frozen, the next tick comes very late but still
-    counts as one, so the relay's stall is not put down to Discord.
+    It counts in ticks instead of setting a deadline. If the process is frozen, the next tick comes very late but counts
+    as two at most, so the relay's stall is not put down to Discord.
 
     `on_waiting` is called at each tick that finds the request queued.
     """
@@ -21,10 +21,11 @@ class TimeBudget:
         self.uncertain = False  # whether an attempt that failed may have taken effect all the same
         self.withdrawn = False
         self.collisions = 0  # how often another node, or our last run, had used up a rate limit first
-        self._ticks_left = TICKS
+        self._left = seconds
         self._tick_seconds = seconds / TICKS
         self._on_waiting = on_waiting
         self._loop = asyncio.get_running_loop()
+        self._charged_until = self._loop.time()
         self.ended: asyncio.Future[None] = self._loop.create_future()  # once it has run out or been withdrawn
         self._is_queued: Callable[[], bool] = lambda: False
         self._wait: asyncio.Timeout | None = None
@@ -49,27 +50,35 @@ class TimeBudget:
     async def queue(self, wait: Callable[[], Awaitable[object]], provided: Callable[[], bool] = lambda: True) -> None:
         """A wait that is the relay's own while `provided` holds. Raises TimeoutError if the budget ends."""
         self.check()
+        self._charge()
         self._is_queued = provided
         try:
             async with asyncio.timeout(None) as self._wait:
                 await wait()
         finally:
+            self._charge()
             self._is_queued, self._wait = lambda: False, None
 
     async def sleep(self, seconds: float) -> None:
         """A wait that Discord caused. Raises TimeoutError at once if it would outlast the budget."""
-        if seconds > self._ticks_left * self._tick_seconds:
+        self._charge()
+        if seconds > self._left:
             raise TimeoutError
         await self.queue(lambda: asyncio.sleep(seconds), provided=lambda: False)
 
+    def _charge(self) -> None:
+        now = self._loop.time()
+        if not self._is_queued():
+            self._left -= min(now - self._charged_until, 2 * self._tick_seconds)
+        self._charged_until = now
+
     def _tick(self) -> None:
+        self._charge()
         self._ticker = self._loop.call_later(self._tick_seconds, self._tick)
-        if self._is_queued():
-            self._on_waiting()
-            return
-        self._ticks_left -= 1
-        if not self._ticks_left:
+        if self._left <= 0:
             self._end()
+        elif self._is_queued():
+            self._on_waiting()
 
     def _end(self) -> None:
         self._ticker.cancel()

@@ -18,6 +18,7 @@ from parley_relay.discord.messenger import Messenger, new_nonce
 from parley_relay.discord.pacing import Pacer
 from parley_relay.discord.queue import NOTICES, URGENT, Queues
 from parley_relay.discord.rest import Rest
+from parley_relay.discord.time_budget import TimeBudget
 from parley_relay.store.accounts import Account
 from parley_shared import limits
 from parley_shared.timing import Timing
@@ -252,3 +253,12 @@ async def test_past_five_cards_a_minute_one_asker_is_silent_and_others_are_not(w
         await relay.card(owner, asker, asker)
     silent = [message.silent for message in await world.discord.messages(owner.id)]
     assert silent == [False] * 5 + [True, True, False]
+
+
+@pytest.mark.parametrize("queued", [0.4, 3.9])
+async def test_no_part_of_a_wait_in_our_own_queue_is_taken_from_discords_time(clock, queued):
+    with TimeBudget(10) as budget:
+        await budget.queue(lambda: asyncio.sleep(queued))
+        await budget.sleep(9.8)
+        with pytest.raises(TimeoutError):
+            await budget.sleep(0.3)
