@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from duma.errors import Unavailable
 from duma.home import DISK_FULL, is_full
-from duma.migrations import migrate
+from duma.migrations import MIGRATIONS, migrate
 from duma.questions import Answer, Cursor, Draft, Question, Status, Summary, Withdrawal, fingerprint_of, preview_of
 
 _MAX_REPEATS: Final = 100
@@ -230,10 +230,13 @@ class Store:
 
 
 def mark_retrieved_in(path: Path, id: str) -> bool:
-    """For another process, while Duma is down. False if the file is out of reach, or has no such answer."""
-    sql = "UPDATE questions SET status = 'retrieved' WHERE id = ? AND status IN ('answered', 'retrieved')"
+    """For another process, while Duma is down. False if the file is out of reach or newer, or lacks this answer."""
+    sql = (
+        "UPDATE questions SET status = 'retrieved' WHERE id = ? AND status IN ('answered', 'retrieved')"
+        " AND (SELECT user_version FROM pragma_user_version) <= ?"
+    )
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as db, db:
-        return db.execute(sql, (id,)).rowcount > 0
+        return db.execute(sql, (id, max(MIGRATIONS))).rowcount > 0
     return False
 
 

@@ -2,13 +2,16 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
 from duma.hook import run_hook
+from duma.migrations import MIGRATIONS
+from duma.store import Store, mark_retrieved_in
 from tests.duma.harness import DUMA, PATIENCE, WITHDRAWN, Program, answered, environment, run_duma, until
 
 
@@ -96,6 +99,23 @@ def test_answers_printed_as_duma_stops_are_not_given_again(duma, tmp_path, sees_
         assert [job.wait() for job in jobs] == [0, 0]
     assert [duma.question(id)["status"] for id in ids] == ["retrieved"] * 2
     assert claim(duma) is None
+
+
+def test_a_waiter_writes_only_to_a_database_that_it_knows_and_that_has_its_answer(duma, tmp_path):
+    duma.answer(id := duma.ask(), text="yes")
+    unanswered, database = duma.ask(), duma.home / "duma.db"
+    duma.stop()
+    Store(other := tmp_path / "other.db").close()
+    (junk := tmp_path / "junk.db").write_text("not a database")
+    for elsewhere in other, junk, tmp_path / "missing.db":
+        assert not mark_retrieved_in(elsewhere, id)
+    assert not (tmp_path / "missing.db").exists() and not mark_retrieved_in(database, unanswered)
+    with closing(sqlite3.connect(database)) as db:
+        for version, status in (max(MIGRATIONS) + 1, "answered"), (max(MIGRATIONS), "retrieved"):
+            db.execute(f"PRAGMA user_version = {version}")
+            assert mark_retrieved_in(database, id) == (status == "retrieved")
+            assert db.execute("SELECT status FROM questions WHERE id = ?", [id]).fetchall() == [(status,)]
+    duma.start()
 
 
 def test_a_killed_waiter_holds_nothing_back(duma, monkeypatch):
