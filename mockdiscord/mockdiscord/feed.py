@@ -21,7 +21,8 @@ class Feed:
     @contextmanager
     def listen(self, user_ids: set[str]) -> Iterator[Listener]:
         """Events about these users, or with none about all. A listener that falls too far behind gets None."""
-        self._listeners[listener := Listener()] = user_ids
+        listener = Listener()
+        self._listeners[listener] = user_ids
         try:
             yield listener
         finally:

@@ -109,7 +109,8 @@ class Grants:
         return {"token_type": "Bearer", "access_token": token, "expires_in": TOKEN_LIFETIME, "scope": " ".join(scopes)}
 
     def _issue(self, grant: Grant) -> str:
-        self._by_secret[secret := secrets.token_urlsafe(22)] = grant
+        secret = secrets.token_urlsafe(22)
+        self._by_secret[secret] = grant
         return secret
 
 

@@ -87,9 +87,10 @@ class Children(ExitStack):
                 cwd=self.folder,
                 env={**inherited, **env},
                 stdin=typed,
-                stdout=None if output == "on terminal" else log if output == "logged" else DEVNULL,
+                stdout={"logged": log.fileno(), "errors logged": DEVNULL, "on terminal": None}[output],
                 stderr=None if output == "on terminal" else log,
                 start_new_session=True,  # Ctrl-C reaches the demo alone, which stops them in order
             )
-        self.callback((child := Child(" ".join(command[:2]), process, Path(log.name))).stop)
+        child = Child(" ".join(command[:2]), process, Path(log.name))
+        self.callback(child.stop)
         return child
