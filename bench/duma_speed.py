@@ -237,17 +237,19 @@ def main() -> None:
         playwright = stack.enter_context(sync_playwright())
         browser = stack.enter_context(playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS))
         pool = stack.enter_context(ThreadPoolExecutor(1))
-        # One page for every load, or the start of a browser process would drown any difference.
-        page = browser.new_page()
-        page.add_init_script(FIRST_PAINT)
+        # A page for each server, which stays open: its list is fetched again after each question.
+        pages = {duma: browser.new_page() for duma in dumas}
+        for page in pages.values():
+            page.add_init_script(FIRST_PAINT)
 
         # Asking comes last, as it adds to what is stored.
         met = [
-            compare("first paint", dumas, lambda duma: time_paint(page, duma), PAINTS),
+            compare("first paint", dumas, lambda duma: time_paint(pages[duma], duma), PAINTS),
             compare("get_response", dumas, time_get, CALLS),
             compare("ask_question", dumas, time_ask, CALLS),
         ]
-        page.close()
+        for page in pages.values():
+            page.close()
         met.append(calls_during_a_listing(dumas[-1]))
         wakes = [time_wake(dumas[-1], pool) for _ in range(WAKES)]
         figures = f"median {statistics.median(wakes):.1f} ms, slowest {max(wakes):.1f} ms of {WAKES}"
