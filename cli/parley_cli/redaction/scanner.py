@@ -24,6 +24,10 @@ from parley_cli.redaction.prefilter import widened
 # To find one candidate, RE2 may read to the end of the text. After this many, `re` searches the rest by itself.
 _MOST_CANDIDATES: Final = 100
 
+# Before Python 3.11.5 (Debian 12 has 3.11.2), a possessive repeat of a group carries on from wherever its last try
+# failed, so rules miss secrets. A last alternative that fails at once puts the position back.
+_END_OF_POSSESSIVE_GROUP: Final = re.compile(rb"(?<!\\)(?=\)(?:[*+?]|\{[\d,]+\})\+)")
+
 
 def _options(megabytes: int) -> Any:
     options = re2.Options()
@@ -52,7 +56,7 @@ class Rule:
 
     @cached_property
     def exact(self) -> re.Pattern[bytes]:
-        return re.compile(self.pattern)
+        return re.compile(_END_OF_POSSESSIVE_GROUP.sub(b"|(?!)", self.pattern))
 
     @cached_property
     def _candidates(self) -> Any:

@@ -22,7 +22,8 @@ _FOLDER: Final = b"\0d"
 _FILE: Final = b"\0f"
 _EITHER: Final = b"\0?"
 
-_LINE: Final = re.compile(rb"(?:\\.|[^\\ ]| ++(?!\Z))*+\\?", re.DOTALL)  # all but unescaped spaces at the end
+# All but unescaped spaces at the end. With a possessive repeat, Python before 3.11.5 would keep those too.
+_LINE: Final = re.compile(rb"(?:\\.|[^\\ ]| ++(?!\Z))*\\?", re.DOTALL)
 _STARS: Final = re.compile(rb"(?<![^/])\*{3,}(?![^/])")
 _ESCAPE_OR_SET: Final = re.compile(rb"\\.|\[([!^]?+)(\]?+(?:\[:[a-z]+:\]|\\.|[^\]])*+)(\])?", re.DOTALL)
 _MEMBER: Final = re.compile(rb"(\[:[a-z]+:\])|\\?(.)(?:-\\?(.))?", re.DOTALL)
