@@ -27,7 +27,7 @@ from parley_shared import limits
 from parley_shared.findings import Finding
 
 _CLOSING_LINE: Final = "This was a test card from `parley-relay doctor --cards`."
-_CANNOT_DM: Final = (50007, 50278)
+_CANNOT_DM: Final = (50007, 50033, 50278)
 _ALREADY_DELETED: Final = 10008
 _EXCERPT: Final = 12  # characters
 _LEFT_BEHIND: Final = "They hold only test text, and their buttons decide nothing. Check this machine's network."

@@ -93,6 +93,13 @@ async def test_a_message_that_landed_unacknowledged_is_blanked_and_one_that_cann
     assert (first != BLANKED, second) == (True, BLANKED)
 
 
+async def test_an_owner_whom_discord_will_not_take_as_a_recipient_is_not_blamed_on_the_network(host):
+    await host.world.discord.inject("create_dm", status=400, code=50033)
+    report = words(await host.run("doctor", "--cards"))
+    assert "The bot cannot DM the app's owner" in report
+    assert "network" not in report
+
+
 async def test_an_owner_out_of_reach_or_a_bad_token_is_one_failure_with_its_remedy(host):
     await host.world.discord.update_user(host.owner, shares_server=False)
     report = words(await host.run("doctor", "--cards"))
