@@ -8,6 +8,7 @@ from typing import Any, Final, Literal, Protocol
 
 from duma import STATIC
 from duma.errors import Unavailable
+from duma.executable import FROZEN
 
 ICON: Final = STATIC / "icon.png"
 BUNDLE_ID: Final = "app.parley.duma"
@@ -54,6 +55,8 @@ def load_platform() -> Platform:
         else:
             from duma.desktop.linux import Linux as Native
     except (ImportError, ValueError) as error:
+        if FROZEN:  # No extra can be added to a build.
+            raise Unavailable(f"This build has no window ({error}).") from None
         library, extra = ("PyObjC", "duma") if sys.platform == "darwin" else ("GTK and WebKit", "duma-gtk")
         raise Unavailable(
             f"There is no window, as {library} did not load ({error})."
