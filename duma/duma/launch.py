@@ -46,10 +46,16 @@ def run_app(settings: Settings, *, demo: bool) -> None:
 
 
 def _start(settings: Settings, cleanup: ExitStack, data_folder: Path) -> Running:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     running = cleanup.enter_context(serving(settings, data_folder))
     print(f"Duma is at {running.url} and its MCP tools at {running.url}/mcp. Ctrl+C ends it.", flush=True)
     return running
+
+
+def _interrupt_once(*_: object) -> None:
+    """A launcher may pass on a signal that we have also had, and the second must not cut the clean-up short."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def _sleep_until_interrupted() -> None:

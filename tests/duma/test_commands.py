@@ -58,6 +58,24 @@ def test_with_no_display_or_microphone_it_says_so_and_serves(home):
         assert "Traceback" not in duma.program.output
 
 
+def test_a_second_sigterm_does_not_cut_the_clean_up_short(home):
+    with DumaProcess(home) as duma, socket.create_connection(("127.0.0.1", duma.port)) as unfinished:
+        headers = f"Host: 127.0.0.1:{duma.port}\r\nContent-Type: application/json\r\nContent-Length: 9"
+        unfinished.sendall(f"PUT /api/language HTTP/1.1\r\n{headers}\r\nExpect: 100-continue\r\n\r\n".encode())
+        assert b"100" in unfinished.recv(100)  # Duma now waits for this request before it stops.
+
+        def has_stopped_listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", duma.port))
+
+        duma.program.process.send_signal(signal.SIGTERM)
+        until(has_stopped_listening, "the clean-up to begin")
+        duma.program.process.send_signal(signal.SIGTERM)
+        unfinished.sendall(b"{}       ")
+        assert duma.program.wait() == 0
+        assert "Traceback" not in duma.program.output
+
+
 @needs.linux_only("sending a signal to one thread")
 def test_a_signal_that_lands_on_another_thread_still_ends_it(home):
     with DumaProcess(home) as duma:
