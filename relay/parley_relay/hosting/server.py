@@ -1,6 +1,7 @@
 """Serves one node until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import resource
 import socket
@@ -73,6 +74,8 @@ class _Server(uvicorn.Server):
 
 async def serve(settings: Settings, host: str, port: int) -> None:
     _allow_many_connections()
+    # By default, asks soon add up to a full collection, which holds every press for a second with 10,000 links.
+    gc.set_threshold(10_000)
     # The port comes first: a relay that cannot serve must fail before it takes over any ask.
     with _bind(host, port) as listener:
         if settings.metrics_port:
