@@ -159,7 +159,7 @@ class ReleasedDuma(DumaProcess):
         self.commit = commit
 
     def start(self):
-        self.program = Program([release.program("duma", self.commit), "serve", "--port", "0"], self.env)
+        self.program = Program([release.program("duma", self.commit), "serve", "--port", str(self.port)], self.env)
         self.port = int(self.program.expect(r"Duma is at http://127\.0\.0\.1:(\d+)")[1])
 
     def record_tone(self, question_id):

@@ -17,6 +17,7 @@ import pytest
 from websockets.sync.client import connect
 
 from rig import forks
+from rig.ports import free_port
 from rig.process import Process
 
 pytest.importorskip("mcp", reason="needs the duma extra")
@@ -131,7 +132,7 @@ class Duma:
 
     def __init__(self, home):
         self.home = home
-        self.port = 0
+        self.port = free_port()  # A connection could take a port of the kernel's choosing while Duma is down.
         self.http = httpx.Client(trust_env=False, timeout=PATIENCE, verify=False, headers={"Connection": "close"})
         self._sockets = ExitStack()
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import textwrap
 
@@ -30,10 +29,8 @@ TEXT = "Keep a dump of it first."
 
 @pytest.fixture
 def duma(tmp_path):
-    """Its port is chosen, but it is not running. Nothing else in the test's own network can take that port."""
+    """Its port is chosen, but it is not running."""
     duma = DumaThread(tmp_path / "duma")
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        duma.port = listener.getsockname()[1]
     yield duma
     duma.__exit__()
 
